@@ -1,0 +1,37 @@
+/** Bad usage, configuration or input. The message names the cause and the fix. Exit code 2. */
+export class UsageError extends Error {}
+
+/** Unwinds the script because of trouble that is everyone's. Never stored as a step's result. Exit code 3. */
+export class Paused extends Error {}
+
+/** Ctrl-C or a termination signal. Exit code 130. */
+export class Interrupted extends Paused {}
+
+/** The workflow cannot go on, and waiting will not help. Exit code 1. */
+export class Failed extends Error {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
+
+/** The error as trouble for the whole run, or undefined if it concerns one story only. */
+export function everyonesTrouble(error: unknown): Paused | UsageError | undefined {
+  if (error instanceof Paused || error instanceof UsageError) return error;
+  const code = codeOf(error) ?? "";
+  if (/^(ENOSPC|EDQUOT|SQLITE_FULL)$/.test(code) || /No space left on device|Out of diskspace/.test(messageOf(error))) {
+    return new Paused("The disk is full. Every branch is intact: free some space, then resume.");
+  }
+  if (code.startsWith("SQLITE_IOERR")) {
+    return new Paused("The journal cannot be written: the disk is full or failing. Every branch is intact.");
+  }
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
+    return new UsageError(
+      "The journal .adscaile/journal.db is corrupt. Every branch is intact: move journal.db* away and start a new run, which adopts them.",
+    );
+  }
+  return undefined;
+}

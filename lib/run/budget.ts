@@ -1,0 +1,69 @@
+import { Paused } from "../errors.ts";
+import { dollars } from "../text.ts";
+import { waitUntil } from "../workspace/timer.ts";
+import type { Event } from "./events.ts";
+
+export interface Limits {
+  /** Undefined on a subscription, where tokens are not billed. */
+  runUsd?: number;
+  storyUsd: number;
+  /** When to stop starting agent turns, in epoch milliseconds. */
+  until?: number;
+}
+
+/** The run's money and time. Every model turn asks it first. */
+export class Budget {
+  #total = 0;
+  #heldUntil = 0;
+  readonly #byStory = new Map<string, number>();
+
+  constructor(
+    readonly limits: Limits,
+    readonly signal: AbortSignal,
+  ) {}
+
+  observe(event: Event): void {
+    if (event.type !== "usage" || event.costUsd === undefined) return;
+    this.#total += event.costUsd;
+    if (event.story !== undefined) this.#byStory.set(event.story, this.spentOn(event.story) + event.costUsd);
+  }
+
+  spentOn(story: string | undefined): number {
+    return story === undefined ? 0 : (this.#byStory.get(story) ?? 0);
+  }
+
+  /** What may still be spent before the run's or the story's limit. */
+  remaining(story: string | undefined): number {
+    const { runUsd = Infinity, storyUsd } = this.limits;
+    return Math.min(runUsd - this.#total, story === undefined ? Infinity : storyUsd - this.spentOn(story));
+  }
+
+  /** Throws `Paused` if the run may start nothing new. */
+  check(): void {
+    const { runUsd = Infinity, until = Infinity } = this.limits;
+    this.signal.throwIfAborted();
+    if (this.#total >= runUsd) {
+      throw new Paused(
+        `The budget of ${dollars(runUsd)} is spent (${dollars(this.#total)}). Resume with a higher --budget.`,
+      );
+    }
+    if (Date.now() >= until) throw new Paused("The time given by --until has come.");
+  }
+
+  /** Waits out a hold, then throws `Paused` if the run is out of money or time, or says that the story is. */
+  async admit(story: string | undefined): Promise<{ kind: "go" } | { kind: "spent"; reason: string }> {
+    while (Date.now() < this.#heldUntil) await waitUntil(this.#heldUntil, this.signal);
+    this.check();
+    const { storyUsd } = this.limits;
+    if (this.spentOn(story) < storyUsd) return { kind: "go" };
+    return { kind: "spent", reason: `it spent its budget of ${dollars(storyUsd)} (storyBudget in adscaile.yaml)` };
+  }
+
+  /** Holds back every model turn of the run until a time. Throws `Paused` if that lies past `--until`. */
+  hold(time: number, reason: string): void {
+    if (time > (this.limits.until ?? Infinity)) {
+      throw new Paused(`${reason} It lasts until ${new Date(time).toLocaleString()}, which is past --until.`);
+    }
+    this.#heldUntil = Math.max(this.#heldUntil, time);
+  }
+}

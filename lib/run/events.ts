@@ -1,0 +1,67 @@
+import type { Role } from "./config-schema.ts";
+
+/** `committed` is for workflows that end on a checked branch and leave review and merge to a person. */
+export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "blocked" | "waiting";
+export type Phase = "setup" | "implement" | "check" | "proof" | "review" | "merge" | "block";
+export type RunStatus = "running" | "done" | "failed" | "paused";
+
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export interface Finding {
+  severity: "critical" | "high" | "medium" | "low";
+  summary: string;
+  file?: string;
+  line?: number;
+}
+
+export interface PlannedStory {
+  key: string;
+  title: string;
+  /** Open stories that must land first: the tracker's blockers and the planner's additions. */
+  after: string[];
+  files: string[];
+  /** The planner's estimate of the effort, in any unit. */
+  size?: number;
+  priority?: number;
+}
+
+export interface Standing {
+  key: string;
+  title: string;
+  outcome: Outcome;
+  reason: string;
+  branch?: string;
+  /** The file that holds the hand-back note. */
+  note?: string;
+  /** This run will not plan the story again. */
+  settled: boolean;
+}
+
+export type EventBody =
+  | { type: "run-started"; workflow: string; base: string; limits: string[]; resumed: boolean }
+  | { type: "run-ended"; status: RunStatus; reason?: string }
+  | { type: "planned"; stories: PlannedStory[]; dry: boolean }
+  | { type: "story-started"; key: string; title: string; branch: string }
+  | ({ type: "story" } & Standing)
+  | { type: "phase"; phase: Phase }
+  | { type: "agent-started"; role: Role; model: string; transcript: string }
+  | { type: "tool"; name: string; summary: string }
+  /** `costUsd` is missing where the price is unknown, and `tokens` where the backend does not count them. */
+  | { type: "usage"; role: Role; model: string; tokens?: Tokens; costUsd?: number }
+  | { type: "agent-ended"; role: Role; failure?: string }
+  | { type: "check"; command: string; result: "passed" | "flaky" | "failed"; ms: number }
+  | { type: "verdict"; commit: string; approved: boolean; findings: Finding[] }
+  | { type: "landed"; commit: string; files: string[] }
+  | { type: "wait"; reason: string; until: number }
+  /** Input that was left out. The run goes on, and ends with exit code 1. */
+  | { type: "unreadable"; message: string }
+  | { type: "warning"; message: string }
+  | { type: "notice"; message: string }
+  | { type: "next"; command: string };
+
+export type Event = EventBody & { at: number; scope: string; story?: string };

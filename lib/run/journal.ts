@@ -1,0 +1,126 @@
+import { Database } from "bun:sqlite";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { UsageError } from "../errors.ts";
+import { type Mask, maskedJson } from "../workspace/secrets.ts";
+import type { Event, RunStatus } from "./events.ts";
+
+const FORMAT_VERSION = 1;
+
+const SCHEMA = `
+  CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, status TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS steps (run TEXT, name TEXT, body TEXT NOT NULL, PRIMARY KEY (run, name));
+  CREATE TABLE IF NOT EXISTS facts (kind TEXT, name TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, name));
+  CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY, run TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE INDEX IF NOT EXISTS events_by_run ON events (run);
+  PRAGMA user_version = ${FORMAT_VERSION};`;
+
+export interface RunRecord {
+  id: string;
+  status: RunStatus;
+  workflow: string;
+  /** A built-in workflow's name, or a script's absolute path. */
+  source: string;
+  /** The flags as they were typed, by name. */
+  flags: Record<string, unknown>;
+  base: string;
+  startedAt: number;
+}
+
+/** Named JSON values. Secrets are masked on the way in. */
+export interface Store<T> {
+  get(name: string): T | undefined;
+  set(name: string, value: T): void;
+  delete(name: string): void;
+  /** Every entry whose name starts with the prefix, in the order of their names. */
+  entries(prefix?: string): [string, T][];
+  clear(prefix: string): void;
+}
+
+export function stateFolder(root: string): string {
+  return join(root, ".adscaile");
+}
+
+/** All that the runner remembers about one repository. Any number of readers may run beside the one writer. */
+export class Journal implements Disposable {
+  readonly #db: Database;
+
+  static exists(root: string): boolean {
+    return existsSync(join(stateFolder(root), "journal.db"));
+  }
+
+  constructor(
+    root: string,
+    readonly mask: Mask,
+  ) {
+    const folder = stateFolder(root);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (Bun.file(join(folder, ".gitignore")).size === 0) writeFileSync(join(folder, ".gitignore"), "*\n");
+    this.#db = new Database(join(folder, "journal.db"), { create: true });
+    this.#db.run("PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    const version = this.#db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+    if (version === 0) this.#db.transaction(() => this.#db.run(SCHEMA)).immediate();
+    if (version > FORMAT_VERSION) {
+      throw new UsageError(
+        `.adscaile/journal.db has format ${version}, and this adscaile reads up to ${FORMAT_VERSION}. Upgrade adscaile.`,
+      );
+    }
+  }
+
+  saveRun(run: RunRecord): void {
+    this.#db
+      .query("INSERT INTO runs VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET status = ?2, body = ?3")
+      .run(run.id, run.status, maskedJson(run, this.mask));
+  }
+
+  /** Newest first. */
+  runs(): RunRecord[] {
+    return this.#bodies("SELECT body FROM runs ORDER BY rowid DESC");
+  }
+
+  append(run: string, event: Event): Event {
+    const body = maskedJson(event, this.mask);
+    this.#db.query("INSERT INTO events (run, body) VALUES (?, ?)").run(run, body);
+    return JSON.parse(body);
+  }
+
+  events(run: string, skip = 0): Event[] {
+    return this.#bodies("SELECT body FROM events WHERE run = ? ORDER BY id LIMIT -1 OFFSET ?", run, skip);
+  }
+
+  /** What one run has finished. */
+  steps<T>(run: string): Store<T> {
+    return this.#store("steps", "run", run);
+  }
+
+  /** What is known about the repository, for any later run. */
+  facts<T>(kind: string): Store<T> {
+    return this.#store("facts", "kind", kind);
+  }
+
+  [Symbol.dispose](): void {
+    this.#db.close();
+  }
+
+  #bodies<T>(sql: string, ...parameters: (string | number)[]): T[] {
+    const rows = this.#db.query<{ body: string }, (string | number)[]>(sql).all(...parameters);
+    return rows.map((row) => JSON.parse(row.body));
+  }
+
+  #store<T>(table: string, column: string, owner: string): Store<T> {
+    const one = `FROM ${table} WHERE ${column} = ? AND name = ?`;
+    const many = `FROM ${table} WHERE ${column} = ?1 AND name >= ?2 AND name < ?2 || char(1114111)`;
+    const query = (sql: string) => this.#db.query<{ name: string; body: string }, string[]>(sql);
+    return {
+      get: (name) => this.#bodies<T>(`SELECT body ${one}`, owner, name)[0],
+      set: (name, value) =>
+        void query(`REPLACE INTO ${table} VALUES (?, ?, ?)`).run(owner, name, maskedJson(value, this.mask)),
+      delete: (name) => void query(`DELETE ${one}`).run(owner, name),
+      clear: (prefix) => void query(`DELETE ${many}`).run(owner, prefix),
+      entries: (prefix = "") =>
+        query(`SELECT name, body ${many} ORDER BY name`)
+          .all(owner, prefix)
+          .map((row) => [row.name, JSON.parse(row.body)]),
+    };
+  }
+}

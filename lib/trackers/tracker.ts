@@ -1,0 +1,56 @@
+export type Status = "todo" | "in-progress" | "in-review" | "done" | "blocked";
+
+export interface Story {
+  key: string;
+  title: string;
+  /** Markdown. It does not change when only the status does, because verdicts are tied to it. */
+  body: string;
+  /** `done` also stands for cancelled and withdrawn. */
+  status: Status;
+  /** Open to agents: not done, not handed back, and carrying the ready label where one is asked for. */
+  ready: boolean;
+  /** Every declared blocker, done or not, spelled as that story's own key where it exists. */
+  blockedBy: string[];
+  parent?: string;
+  /** The open sub-tasks, in order. The implementer is called once for each. */
+  subtasks: string[];
+  /** Lower goes first. */
+  priority?: number;
+  url?: string;
+  /** What trusted people have said on the ticket, oldest first, as Markdown. `list` may leave it out. */
+  comments?: string[];
+}
+
+/** A ticket that exists and cannot be understood. It is left out, and its dependents wait. */
+export interface Unreadable {
+  /** The best guess at its key. */
+  key: string;
+  /** File, line, cause and fix. */
+  message: string;
+}
+
+export interface Backlog {
+  stories: Story[];
+  unreadable: Unreadable[];
+}
+
+/** What a ticket is told when its story ends. */
+export interface Report {
+  /** The same when a write is repeated after a crash, so that a tracker can see that it has this one already. */
+  id: string;
+  /** Markdown: the outcome or the hand-back note, the cost and a link. */
+  text: string;
+  startedAt: number;
+  seconds: number;
+}
+
+export type Change = { status: "todo" | "in-progress" | "in-review" } | { status: "done" | "blocked"; report: Report };
+
+/** Where stories come from. Any write may be repeated after a crash, and then changes nothing. */
+export interface Tracker {
+  /** Every story that is ready, and as many others as are cheap to list. Throws `UsageError` on duplicate keys. */
+  list(): Promise<Backlog>;
+  /** The story as it is this moment, never from a cache or a search index. Undefined if it is gone or unreadable. */
+  get(key: string): Promise<Story | undefined>;
+  mark(key: string, change: Change): Promise<void>;
+}

@@ -1,0 +1,28 @@
+import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
+
+/** Replaces a file whole or not at all. A symbolic link stays a link, and the mode stays. */
+export function writeAtomically(path: string, content: string | Uint8Array): void {
+  const exists = existsSync(path);
+  const target = exists ? realpathSync(path) : path;
+  const draft = join(dirname(target), `.${basename(target)}.adscaile-tmp`);
+  if (!exists) mkdirSync(dirname(target), { recursive: true });
+  try {
+    writeFileSync(draft, content);
+    if (exists) chmodSync(draft, statSync(target).mode);
+    renameSync(draft, target);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+/** True for the folder itself too. */
+export function isInside(folder: string, path: string): boolean {
+  const route = relative(folder, path);
+  return route !== ".." && !route.startsWith("../") && !isAbsolute(route);
+}
+
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}

@@ -1,0 +1,79 @@
+import { $ } from "zx/core";
+import { cutMiddle } from "../text.ts";
+import { type Env, inherited, UNATTENDED } from "./environment.ts";
+import { type ProcessResult, runProcess } from "./process.ts";
+
+const TIMEOUT_MS = 30 * 60_000;
+
+/** The runner's own git runs outside the sandbox, so it runs no hook: a branch may have written it. */
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.quotePath=false",
+  "color.ui=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+  "submodule.recurse=false",
+].flatMap((setting) => ["-c", setting]);
+
+/** Set when we are started from a git hook, and then pointing at the wrong index or repository. */
+const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY)$/;
+
+export class GitError extends Error {
+  constructor(args: string[], output: string) {
+    super(`git ${args[0]} failed: ${cutMiddle(output.trim(), 2000)}`);
+  }
+}
+
+export interface GitOptions {
+  input?: string;
+  env?: Env;
+}
+
+export interface GitResult {
+  ok: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+export function gitEnvironment(extra?: Env): Env {
+  const fixed = { LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
+  return { ...inherited((name) => !REDIRECTING.test(name)), ...UNATTENDED, ...fixed, ...extra };
+}
+
+/** A local git command. It is detached, so that neither Ctrl-C nor our death stops it half-way through a write. */
+export async function tryGit(cwd: string, args: string[], { input, env }: GitOptions = {}): Promise<GitResult> {
+  const { ok, stdout, stderr } = await $({
+    cwd,
+    input,
+    env: gitEnvironment(env),
+    stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+    detached: true,
+    nothrow: true,
+    quiet: true,
+    timeout: TIMEOUT_MS,
+  })`exec git ${SETTINGS} ${args}`;
+  return { ok, stdout, stderr };
+}
+
+/** Standard output without its last newline. Throws if git fails. */
+export async function git(cwd: string, args: string[], options?: GitOptions): Promise<string> {
+  const { ok, stdout, stderr } = await tryGit(cwd, args, options);
+  if (!ok) throw new GitError(args, stderr || stdout);
+  return stdout.replace(/\n$/, "");
+}
+
+/** A git command that may wait for a network or a passphrase, and so must end when we do. */
+export function slowGit(
+  cwd: string,
+  args: string[],
+  options: { env?: Env; signal?: AbortSignal; timeout?: number } = {},
+): Promise<ProcessResult> {
+  const { env, signal, timeout = TIMEOUT_MS } = options;
+  return runProcess(["git", ...SETTINGS, ...args], { cwd, env: gitEnvironment(env), signal, timeout });
+}
+
+/** Runs a command on any number of paths, whatever their names. */
+export function gitOnPaths(cwd: string, args: string[], paths: string[]): Promise<string> {
+  return git(cwd, [...args, "--pathspec-from-file=-", "--pathspec-file-nul"], { input: paths.join("\0") });
+}

@@ -1,0 +1,143 @@
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import pLimit from "p-limit";
+import { Paused, UsageError } from "../errors.ts";
+import { oneLine } from "../text.ts";
+import type { Env } from "./environment.ts";
+import { GitError, git, slowGit, tryGit } from "./git.ts";
+import { ObjectReader } from "./objects.ts";
+
+const SIGNING_TIMEOUT_MS = 60_000;
+
+export interface Location {
+  /** The user's checkout. */
+  root: string;
+  /** The `.git` folder that all worktrees share. */
+  gitDir: string;
+}
+
+export type TrialMerge = { kind: "clean"; tree: string } | { kind: "conflict"; files: string[] };
+
+export async function locateRepository(dir: string): Promise<Location> {
+  const path = resolve(dir);
+  if (!existsSync(path) || !statSync(path).isDirectory()) {
+    throw new UsageError(`${path} is not a folder. Give --repo the folder of a git repository.`);
+  }
+  const found = await tryGit(path, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
+  const [root, gitDir] = found.stdout.split("\n");
+  if (found.ok && root && gitDir) return { root, gitDir };
+  throw new UsageError(
+    `${path} is not inside a git repository with a work tree (${oneLine(found.stderr)}). Run \`git init\` there, or name one with --repo DIR.`,
+  );
+}
+
+export async function openRepository(location: Location): Promise<Repository> {
+  const lines = (await git(location.root, ["config", "--list", "--null"])).split("\0");
+  const settings = lines.map((line): [string, string] => {
+    const [key = "", ...value] = line.split("\n");
+    return [key, value.length > 0 ? value.join("\n") : "true"];
+  });
+  return new Repository(location.root, location.gitDir, new Map(settings));
+}
+
+/** The user's repository, as refs and objects. Nothing here touches a work tree. */
+export class Repository implements Location, Disposable {
+  /** Operations on what all worktrees share (their list, packed refs, remote refs) take turns. */
+  readonly inTurn = pLimit(1);
+  readonly objects: ObjectReader;
+
+  constructor(
+    readonly root: string,
+    readonly gitDir: string,
+    readonly settings: ReadonlyMap<string, string>,
+  ) {
+    this.objects = new ObjectReader(root);
+  }
+
+  get signsCommits(): boolean {
+    return /^(true|yes|on|1)$/i.test(this.settings.get("commit.gpgsign") ?? "");
+  }
+
+  git(args: string[]): Promise<string> {
+    return git(this.root, args);
+  }
+
+  /** Who commits, as variables, so that it holds where git's config is out of sight. */
+  identity(): Env {
+    const entries = ["author", "committer"].flatMap((who) =>
+      ["name", "email"].map((part) => {
+        const variable = `GIT_${who}_${part}`.toUpperCase();
+        const value = process.env[variable] || this.settings.get(`${who}.${part}`) || this.settings.get(`user.${part}`);
+        if (value) return [variable, value];
+        throw new UsageError(
+          `Git has no identity to commit with. Run \`git config user.name "Your Name"\` and \`git config user.email you@example.com\` in ${this.root}.`,
+        );
+      }),
+    );
+    return Object.fromEntries(entries);
+  }
+
+  async checkedOutBranch(): Promise<string | undefined> {
+    const { ok, stdout } = await tryGit(this.root, ["symbolic-ref", "--quiet", "HEAD"]);
+    return ok ? stdout.trim().replace(/^refs\/heads\//, "") : undefined;
+  }
+
+  async find(revision: string): Promise<string | undefined> {
+    return (await this.objects.read(revision))?.id;
+  }
+
+  async resolve(revision: string): Promise<string> {
+    const id = await this.find(revision);
+    if (id === undefined) throw new GitError(["rev-parse"], `${revision} does not exist`);
+    return id;
+  }
+
+  tipOf(branch: string): Promise<string | undefined> {
+    return this.find(`refs/heads/${branch}`);
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.resolve(`${commit}^{tree}`);
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    return commit === ancestor || (await tryGit(this.root, ["merge-base", "--is-ancestor", ancestor, commit])).ok;
+  }
+
+  async trialMerge(ours: string, theirs: string): Promise<TrialMerge> {
+    const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
+    const { ok, stdout, stderr } = await tryGit(this.root, args);
+    const [tree, ...files] = stdout.split("\0").filter(Boolean);
+    // A conflict and a bad revision both exit 1, but only the conflict prints a tree.
+    if (tree === undefined) throw new GitError(args, stderr);
+    return ok ? { kind: "clean", tree } : { kind: "conflict", files };
+  }
+
+  /** A commit that no ref points to yet, signed where the repository asks for that. */
+  async commit(tree: string, parents: string[], message: string, env?: Env): Promise<string> {
+    const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
+    if (!this.signsCommits) return git(this.root, args, { input: message, env });
+    const signed = await slowGit(this.root, [...args, "-S", "-m", message], { env, timeout: SIGNING_TIMEOUT_MS });
+    if (signed.ok) return signed.stdout.trim();
+    throw new Paused(
+      `Commits must be signed here, and signing ${signed.ending}: ${oneLine(signed.output)} Unlock the key so that it needs no prompt, then resume.`,
+    );
+  }
+
+  /** Deletes a branch unless it has moved on from `tip` or someone has it checked out. */
+  async deleteBranch(branch: string, tip: string): Promise<void> {
+    await this.inTurn(async () => {
+      if ((await this.tipOf(branch)) === tip) await tryGit(this.root, ["branch", "--quiet", "-D", "--", branch]);
+    });
+  }
+
+  /** The folder in which a branch is checked out, if it is. */
+  async checkoutOf(branch: string): Promise<string | undefined> {
+    const args = ["for-each-ref", "--count=1", "--format=%(worktreepath)", `refs/heads/${branch}`];
+    return (await this.inTurn(() => this.git(args))) || undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.objects.close();
+  }
+}

@@ -1,0 +1,4 @@
+import { setDefaultTimeout } from "bun:test";
+
+// Tests drive real git and real processes. The limit only catches hangs.
+setDefaultTimeout(120_000);
