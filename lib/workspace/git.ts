@@ -37,7 +37,7 @@ export interface GitResult {
 }
 
 export function gitEnvironment(extra?: Env): Env {
-  const fixed = { LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1", GIT_OPTIONAL_LOCKS: "0", GIT_NO_REPLACE_OBJECTS: "1" };
+  const fixed = { LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1", GIT_NO_REPLACE_OBJECTS: "1" };
   return { ...inherited((name) => !REDIRECTING.test(name)), ...UNATTENDED, ...fixed, ...extra };
 }
 

@@ -1,0 +1,74 @@
+import type { Job } from "../run/job.ts";
+import { cutMiddle } from "../text.ts";
+import { callAgent, type Request } from "./call.ts";
+import type { Section } from "./message.ts";
+import { type Contract, readBlocked, readTag } from "./tags.ts";
+
+/** A failed call or a malformed answer is asked for again, twice at most. */
+const TRIES = 3;
+
+export type Reply<T> =
+  | { kind: "answered"; value: T }
+  /** The agent says that a person is needed. */
+  | { kind: "gave-up"; reason: string }
+  /** Every try ended badly: the call itself failed, or its answer could not be read. */
+  | { kind: "failed" | "malformed"; reason: string };
+
+const GIVING_UP =
+  "If you cannot go on without a person, end with the reason inside a `blocked` XML tag, and say what you need.";
+
+/** Asks an agent, and gets its prose. */
+export function ask(job: Job, name: string, request: Request & { tries?: number }): Promise<Reply<string>> {
+  return insist(job, name, request, `Plain text. ${GIVING_UP}`, (text) => {
+    const reason = readBlocked(text);
+    return reason === undefined ? { kind: "answered", value: text.trim() } : { kind: "gave-up", reason };
+  });
+}
+
+/** Asks an agent, and gets the validated JSON of the contract's tag. */
+export function askFor<T>(job: Job, name: string, contract: Contract<T>, request: Request): Promise<Reply<T>> {
+  const { tag, shape } = contract;
+  return insist(job, name, request, `End your answer with <${tag}>${shape}</${tag}>, holding valid JSON.`, (text) => {
+    const reason = readBlocked(text.slice(Math.max(0, text.lastIndexOf(`</${tag}>`))));
+    if (reason !== undefined) return { kind: "gave-up", reason };
+    const reading = readTag(text, contract);
+    if (reading.kind === "read") return { kind: "answered", value: reading.value };
+    return { kind: "malformed", reason: reading.error };
+  });
+}
+
+async function insist<T>(
+  job: Job,
+  name: string,
+  request: Request & { tries?: number },
+  output: string,
+  read: (text: string) => Reply<T>,
+): Promise<Reply<T>> {
+  const { role, tries = TRIES, sections = [] } = request;
+  let lastTime: Section[] = [];
+  for (let attempt = 1; ; attempt++) {
+    const asked = { ...request, sections: [...sections, ...lastTime] };
+    const answer = await callAgent(job, attempt === 1 ? name : `${name}-try-${attempt}`, asked, output);
+    const reply = answer.kind === "answered" ? read(answer.text) : answer;
+    if (reply.kind === "answered" || reply.kind === "gave-up") return reply;
+
+    const reason =
+      reply.kind === "failed"
+        ? `the ${role} failed: ${reply.reason}`
+        : `the ${role}'s answer was unusable: ${reply.reason}`;
+    if (attempt >= tries || (answer.kind === "failed" && answer.final)) return { kind: reply.kind, reason };
+    job.emit({ type: "warning", message: `Asking again, because ${reason}` });
+    lastTime =
+      answer.kind === "answered"
+        ? [
+            { title: "Your last answer", text: cutMiddle(answer.text, 20_000) },
+            { title: "Why it could not be used. Answer again, in the form that OUTPUT gives", text: reply.reason },
+          ]
+        : [
+            {
+              title: "Your last call was cut off. What it did is still there: look first, then go on",
+              text: reply.reason,
+            },
+          ];
+  }
+}

@@ -1,0 +1,151 @@
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Role } from "../run/config-schema.ts";
+import { type Job, runFolder } from "../run/job.ts";
+import { cutMiddle, fenced } from "../text.ts";
+import type { Place } from "../workspace/place.ts";
+import { MASK } from "../workspace/secrets.ts";
+import type { AgentCall, AgentSettings, Answer, Backend, Conversation } from "./backend.ts";
+import { composeMessage, quoted, type Section } from "./message.ts";
+import { costOf } from "./prices.ts";
+import { promptPath, referenceFolder, shorten } from "./reference.ts";
+import { settingsFor } from "./roles.ts";
+
+export interface Request {
+  role: Role;
+  /** The NAME of `scripts/prompts/NAME-prompt.md`. */
+  prompt: string;
+  /** What this one call is for. Never put a ticket's or an agent's text here: that goes in `sections`. */
+  task: string;
+  sections?: Section[];
+  place: Place;
+  readOnly?: boolean;
+  branch?: string;
+  /** The other branches that matter to this call. */
+  branches?: string[];
+  /** A model in place of the role's own. */
+  model?: string;
+}
+
+/** Loaded when first used, so that commands which call no model do not pay for the SDK. */
+const BACKENDS: Record<AgentSettings["backend"], () => Promise<Backend>> = {
+  anthropic: async () => (await import("./anthropic/index.ts")).anthropic,
+  command: async () => (await import("./command.ts")).command,
+};
+
+/** An agent with a Read tool gets this much of a section, and the path of the rest. */
+const SECTION_LIMIT = 150_000;
+const ANSWER_LIMIT = 1_000_000;
+
+/** One agent call, as one step: a resume never repeats it once it has ended. */
+export async function callAgent(job: Job, name: string, request: Request, output: string): Promise<Answer> {
+  const conversation = storedConversation(job, name);
+  const answer = await job.step(name, () => perform(job, name, request, output, conversation));
+  conversation.clear();
+  return answer;
+}
+
+async function perform(
+  job: Job,
+  name: string,
+  request: Request,
+  output: string,
+  conversation: Conversation,
+): Promise<Answer> {
+  const { role, place, readOnly = false } = request;
+  const own = settingsFor(role, job.config, job.repo.root);
+  const settings = { ...own, model: request.model ?? own.model };
+  const { model } = settings;
+  const backend = await BACKENDS[settings.backend]();
+  const { mask } = job.journal;
+
+  const path = promptPath(job, request.prompt);
+  const sections = (request.sections ?? []).map(({ title, text }) => ({
+    title,
+    text: mask(backend.reads ? shorten(job, text, SECTION_LIMIT) : text).toWellFormed(),
+  }));
+  const message = composeMessage({
+    ...request,
+    fields: { JIRA_KEY: job.key, BRANCH: request.branch, BRANCHES: request.branches?.join(", "), BASE: job.base.name },
+    output,
+    sections,
+    prompt: backend.reads ? { path } : { text: await Bun.file(path).text() },
+  });
+
+  const files = join(runFolder(job.repo.root, job.id), "calls", `${job.path}${name}`.replaceAll("/", "."));
+  const [messageFile, transcript] = [`${files}.prompt.md`, `${files}.md`];
+  mkdirSync(dirname(files), { recursive: true });
+  writeFileSync(messageFile, message);
+  const transcribe = (heading: string, text: string): void =>
+    appendFileSync(transcript, mask(`## ${heading}\n\n${fenced(text)}\n\n`));
+
+  const identity = {
+    ADSCAILE_ROLE: role,
+    ADSCAILE_MODEL: model,
+    ...(job.key !== undefined && { ADSCAILE_STORY: job.key }),
+  };
+  const call: AgentCall = {
+    settings,
+    message,
+    messageFile,
+    place: {
+      dir: place.dir,
+      env: { ...place.env, ...identity },
+      confine: (argv, access) => place.confine(argv, access),
+    },
+    readOnly,
+    reference: referenceFolder(job),
+    conversation,
+    signal: job.signal,
+    admit: () => job.budget.admit(role === "blocker" ? undefined : job.key),
+    remainingUsd: () => job.budget.remaining(role === "blocker" ? undefined : job.key),
+    hold(until, reason) {
+      job.budget.hold(until, reason);
+      job.emit({ type: "wait", reason, until });
+    },
+    charge({ tokens, ...usage }) {
+      const costUsd = usage.costUsd ?? (tokens && costOf(usage.model ?? model, tokens, job.config.prices));
+      job.emit({ type: "usage", role, model: usage.model ?? model, tokens, costUsd });
+    },
+    emit: (event) => job.emit(event),
+    transcribe,
+    shorten: (text, limit) => shorten(job, text, limit),
+  };
+
+  job.budget.check();
+  job.emit({ type: "agent-started", role, model, transcript });
+  const answer = await backend.call(call);
+  transcribe(
+    answer.kind === "answered" ? "Answer" : "Failure",
+    answer.kind === "answered" ? answer.text : answer.reason,
+  );
+  job.emit({ type: "agent-ended", role, failure: answer.kind === "failed" ? answer.reason : undefined });
+  if (answer.kind === "failed") return answer;
+
+  // Some programs echo their input, and a tag in a ticket must not pass for the agent's own.
+  const text = [message, ...sections.map(quoted)].reduce((rest, echo) => rest.replaceAll(echo, ""), answer.text);
+  return { kind: "answered", text: mask(cutMiddle(text, ANSWER_LIMIT)) };
+}
+
+function storedConversation(job: Job, name: string): Conversation {
+  const turns = job.journal.steps<unknown>(job.id);
+  const prefix = `${job.path}${name}#`;
+  let length: number | undefined;
+  return {
+    load() {
+      const messages = turns.entries(prefix).map(([, message]) => message);
+      length = messages.length;
+      // The API refuses a conversation that was changed, and masking a secret changes it.
+      if (JSON.stringify(messages.slice(1)).includes(MASK)) this.clear();
+      return length > 0 ? messages : [];
+    },
+    append(message) {
+      length ??= turns.entries(prefix).length;
+      turns.set(prefix + String(length++).padStart(6, "0"), message);
+    },
+    clear() {
+      turns.clear(prefix);
+      length = 0;
+    },
+  };
+}

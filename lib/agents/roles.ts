@@ -1,0 +1,69 @@
+import { resolve } from "node:path";
+import { UsageError } from "../errors.ts";
+import { type Config, ROLES, type Role } from "../run/config-schema.ts";
+import { isFile } from "../workspace/files.ts";
+import type { AgentSettings } from "./backend.ts";
+
+export const TIERS = { haiku: "claude-haiku-5-5", sonnet: "claude-sonnet-5-6", opus: "claude-opus-5-6" } as const;
+
+const TIER_OF: Record<Role, keyof typeof TIERS> = {
+  planner: "sonnet",
+  setup: "haiku",
+  implementer: "sonnet",
+  reviewer: "opus",
+  merger: "sonnet",
+  blocker: "haiku",
+};
+
+const TIMEOUT_MS = 45 * 60_000;
+const MAX_TURNS = 200;
+
+export function modelId(name: string): string {
+  return Object.entries(TIERS).find(([tier]) => tier === name.toLowerCase())?.[1] ?? name;
+}
+
+export function settingsFor(role: Role, config: Config, root: string): AgentSettings {
+  const merged = { ...defined(config.agent), ...defined(config.roles[role]) };
+  return {
+    ...merged,
+    role,
+    backend: merged.backend ?? (merged.command ? "command" : "anthropic"),
+    model: modelId(merged.model ?? TIER_OF[role]),
+    command: merged.command?.map((word, index) => fromRoot(word, index === 0, root)),
+    timeout: merged.timeout ?? TIMEOUT_MS,
+    maxTurns: merged.maxTurns ?? MAX_TURNS,
+  };
+}
+
+/** Finds now what would fail at the first agent call. */
+export function assertAgentsUsable(config: Config, root: string): void {
+  for (const role of ROLES) {
+    const { backend, command } = settingsFor(role, config, root);
+    if (backend === "anthropic" && !process.env.ANTHROPIC_API_KEY?.trim()) {
+      throw new UsageError(
+        `ANTHROPIC_API_KEY is not set, and the ${role} uses the anthropic backend. Export the key, or choose another \`agent.backend\` in adscaile.yaml.`,
+      );
+    }
+    if (backend !== "command") continue;
+    if (command?.[0] === undefined) {
+      throw new UsageError(
+        `adscaile.yaml: the ${role} uses the command backend. Add \`command: [./my-agent.sh]\` under \`agent\`.`,
+      );
+    }
+    if (Bun.which(command[0]) === null) {
+      throw new UsageError(
+        `adscaile.yaml: the ${role}'s command ${command[0]} is missing or not executable. Check the path, and \`chmod +x\` it.`,
+      );
+    }
+  }
+}
+
+function defined(settings: Config["agent"] | undefined): Config["agent"] {
+  return Object.fromEntries(Object.entries(settings ?? {}).filter(([, value]) => value !== undefined));
+}
+
+/** The agent's program and scripts come from the user's checkout, never from the branch that it works on. */
+function fromRoot(word: string, isProgram: boolean, root: string): string {
+  const isPath = isProgram ? word.includes("/") : word.length < 1000 && isFile(resolve(root, word));
+  return isPath ? resolve(root, word) : word;
+}

@@ -1,0 +1,43 @@
+import type { Repository } from "./repository.ts";
+
+export interface FileChange {
+  path: string;
+  kind: "added" | "modified" | "deleted";
+  /** The new blob, or the submodule's new commit. */
+  id: string;
+  submodule: boolean;
+}
+
+const KINDS: Record<string, FileChange["kind"]> = { A: "added", D: "deleted" };
+
+/** Whatever the user's config says, a diff is git's own, of the real contents. */
+const DIFF = ["diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules=none"];
+
+/** What `head` changes since it left `base`. */
+export async function changesOf(repo: Repository, base: string, head: string): Promise<FileChange[]> {
+  if (base === head) return [];
+  const raw = await repo.git([...DIFF, "--raw", "-z", "--no-renames", "--no-abbrev", `${base}...${head}`]);
+  return [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g)].map(
+    ([, mode, id = "", letter = "", path = ""]) => ({
+      path,
+      kind: KINDS[letter] ?? "modified",
+      id,
+      submodule: mode === "160000",
+    }),
+  );
+}
+
+/** Writes a patch straight to a file, because it can be of any size. */
+export async function writePatch(repo: Repository, range: string, file: string): Promise<void> {
+  await repo.git([...DIFF, "--no-color", "--src-prefix=a/", "--dst-prefix=b/", `--output=${file}`, range]);
+}
+
+/** A pattern names a file, a folder with all that is in it, or a glob, from the repository's root. */
+export function pathMatcher(patterns: string[]): (path: string) => boolean {
+  const names = patterns.map((pattern) => pattern.replace(/^\.?\/|\/$/g, "").toLowerCase());
+  const globs = names.map((name) => new Bun.Glob(`{${name},${name}/**}`));
+  return (path) => {
+    const lower = path.toLowerCase();
+    return names.some((name) => `${lower}/`.startsWith(`${name}/`)) || globs.some((glob) => glob.match(lower));
+  };
+}

@@ -1,0 +1,235 @@
+import { basename, join } from "node:path";
+import { Paused } from "../errors.ts";
+import { cutMiddle } from "../text.ts";
+import type { Env } from "./environment.ts";
+import { writeAtomically } from "./files.ts";
+import { furnish } from "./furnish.ts";
+import type { Access, Place } from "./place.ts";
+import { type ProcessResult, runProcess, shellLine } from "./process.ts";
+import type { Repository } from "./repository.ts";
+import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
+import { type Lease, readSlotRecord, type SlotRecord } from "./slot-record.ts";
+import { Worktree, type WorktreeStatus } from "./worktree.ts";
+
+type HookName = "provision" | "snapshot" | "setup" | "restore";
+
+export interface SlotSettings {
+  repo: Repository;
+  folder: string;
+  hooks: Partial<Record<HookName, string>> & { timeout: number };
+  copy: string[];
+  env: Env;
+  signal: AbortSignal;
+  warn(message: string): void;
+}
+
+export interface Target {
+  /** What to check out. With `branch`, where that starts if it does not exist yet. */
+  commit: string;
+  branch?: string;
+  story?: string;
+  salvageMessage?: string;
+}
+
+export type Entry = { kind: "ready" } | { kind: "hook-failed"; hook: HookName; line: string; result: ProcessResult };
+
+/** A permanent worktree at a stable path. A lease is: snapshot, checkout, setup, the work, restore. */
+export class Slot implements Place {
+  readonly dir: string;
+  #record: SlotRecord;
+  #tree: Worktree | undefined;
+  #checkedOut = false;
+
+  constructor(
+    readonly number: number,
+    readonly settings: SlotSettings,
+  ) {
+    this.dir = join(settings.folder, `slot-${number}`);
+    this.#tree = Worktree.find(settings.repo, this.dir);
+    this.#record = readSlotRecord(`${this.dir}.json`);
+  }
+
+  get tree(): Worktree {
+    if (this.#tree === undefined) throw new Error(`${this.dir} was never entered`);
+    return this.#tree;
+  }
+
+  get lastBranch(): string | undefined {
+    return this.#record.lastBranch;
+  }
+
+  get litter(): string[] {
+    return this.#record.litter ?? [];
+  }
+
+  get env(): Env {
+    const { snapshot = "", story } = this.#record.lease ?? {};
+    const lease = { ADSCAILE_SLOT: String(this.number), ADSCAILE_SNAPSHOT: snapshot };
+    return { ...this.settings.env, ...lease, ...(story !== undefined && { ADSCAILE_STORY: story }) };
+  }
+
+  async confine(argv: string[], _access?: Access): Promise<string[]> {
+    return argv;
+  }
+
+  /** Begins a lease. After a failed hook, call it again to go on from that hook. */
+  async enter(target: Target): Promise<Entry> {
+    const { repo, hooks, copy, signal } = this.settings;
+    if (this.#tree === undefined) {
+      this.#update({ provisioned: undefined });
+      this.#tree = await Worktree.create(repo, this.dir, target.commit);
+    }
+    if (this.#record.lease === undefined) this.#update({ lease: this.#newLease(target) });
+
+    if (this.#record.provisioned === undefined) {
+      if (hooks.provision) await furnish(this.tree, copy, signal);
+      const provision = await this.#hook("provision");
+      if (provision.kind !== "ready") return provision;
+      this.#update({ provisioned: hooks.provision ? (await this.tree.status()).untracked : [] });
+    }
+    if (!this.#record.lease?.mustRestore) {
+      const snapshot = await this.#hook("snapshot");
+      if (snapshot.kind !== "ready") throw hookPause(snapshot, this.dir);
+      if (hooks.snapshot || hooks.restore) this.#updateLease({ mustRestore: true });
+    }
+    if (!this.#checkedOut) await this.#checkOut(target);
+    const setup = await this.#hook("setup");
+    if (setup.kind !== "ready") return setup;
+    await this.#acceptAsSetUp(target);
+    return setup;
+  }
+
+  /** Runs something whose changes to the worktree and the branch are not wanted: a check, a reviewer. */
+  async scratch<T>(action: () => Promise<T>): Promise<T> {
+    const { branch, holdsWork } = this.#record.lease ?? {};
+    const before = await this.settings.repo.resolve(`worktrees/${basename(this.tree.admin)}/HEAD`);
+    this.#updateLease({ holdsWork: false });
+    try {
+      return await action();
+    } finally {
+      this.tree.removeLocks(branch);
+      const status = await this.tree.status();
+      if (status.head !== before) await setAside(this.tree, status, this.litter);
+      if (status.head !== before || isDirty(status, this.litter)) {
+        await this.tree.git(["checkout", "--quiet", "--force", ...(branch ? ["-B", branch] : ["--detach"]), before]);
+        await this.tree.removeUntrackedBut(this.litter);
+      }
+      this.#updateLease({ holdsWork });
+    }
+  }
+
+  /** The worktree's status, with HEAD back on the lease's branch wherever an agent has left it. */
+  async statusOnBranch(): Promise<WorktreeStatus> {
+    const { repo, warn } = this.settings;
+    const branch = this.#record.lease?.branch;
+    this.tree.removeLocks(branch);
+    const status = await this.tree.status();
+    if (branch === undefined || status.branch === branch) return status;
+
+    const tip = await repo.tipOf(branch);
+    this.tree.forgetOperations();
+    if (tip === undefined || (await repo.contains(status.head, tip))) {
+      await this.tree.git(["update-ref", `refs/heads/${branch}`, status.head]);
+      await this.tree.git(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
+      return { ...status, branch };
+    }
+    warn(
+      `The agent left ${branch}. What it did elsewhere is kept as ${await setAside(this.tree, status, this.litter)}.`,
+    );
+    await this.tree.git(["checkout", "--quiet", "--force", branch, "--"]);
+    return this.tree.status();
+  }
+
+  /** Ends the lease, losing nothing. It also ends a lease that a crash left open. */
+  async leave(): Promise<void> {
+    const { lease } = this.#record;
+    if (lease === undefined) return;
+    this.#checkedOut = false;
+    if (this.#tree !== undefined) {
+      if (lease.holdsWork) await this.#salvage(lease);
+      this.#updateLease({ holdsWork: false });
+      // A branch that is checked out here could be checked out nowhere else.
+      if (lease.branch !== undefined) await this.tree.git(["checkout", "--quiet", "--force", "--detach"]);
+      const restore = lease.mustRestore ? await this.#hook("restore") : undefined;
+      if (restore?.kind === "hook-failed") throw hookPause(restore, this.dir);
+    }
+    this.#update({ lease: undefined, lastBranch: lease.branch ?? this.lastBranch });
+  }
+
+  /** Once a run, before the first lease: puts away whatever a crash or a person has left here. */
+  async recover(): Promise<void> {
+    const { lease } = this.#record;
+    if (this.#tree !== undefined) this.tree.removeLocks(lease?.branch);
+    if (this.#tree !== undefined && !lease?.holdsWork) {
+      const status = await this.tree.status();
+      if (isDirty(status, this.litter)) {
+        const ref = await setAside(this.tree, status, this.litter);
+        this.settings.warn(`${this.dir} held changes that belong to no story. They are kept as ${ref}.`);
+      }
+    }
+    await this.leave();
+  }
+
+  #newLease({ story, branch, salvageMessage = "Unfinished work" }: Target): Lease {
+    const snapshot = `adscaile-${this.number}-${Date.now().toString(36)}`;
+    return { snapshot, mustRestore: false, story, branch, salvageMessage, holdsWork: false };
+  }
+
+  async #checkOut({ commit, branch }: Target): Promise<void> {
+    const { repo, copy, signal } = this.settings;
+    const exists = branch !== undefined && (await repo.tipOf(branch)) !== undefined;
+    const what = branch === undefined ? ["--detach", commit] : exists ? [branch] : ["--no-track", "-b", branch, commit];
+    this.tree.removeLocks(branch);
+    this.tree.forgetOperations();
+    await repo.inTurn(() => this.tree.git(["checkout", "--quiet", "--force", ...what, "--"]));
+    await this.tree.removeUntrackedBut(this.#record.provisioned ?? []);
+    await furnish(this.tree, copy, signal);
+    this.#checkedOut = true;
+  }
+
+  /** What the setup has made or changed must not pass for an agent's work. */
+  async #acceptAsSetUp(target: Target): Promise<void> {
+    const { hooks, copy, repo } = this.settings;
+    const mayHaveLitter = hooks.setup || hooks.provision || copy.length > 0 || repo.settings.has("core.hookspath");
+    const status = mayHaveLitter ? await this.tree.status() : undefined;
+    if (status?.changed.length) await this.tree.git(["reset", "--quiet", "--hard"]);
+    if (status) this.#update({ litter: status.untracked });
+    if (target.branch !== undefined) this.#updateLease({ holdsWork: true });
+  }
+
+  async #salvage(lease: Lease): Promise<void> {
+    const status = await this.statusOnBranch();
+    if (status.dirtySubmodules.length > 0) {
+      this.settings.warn(
+        `Work inside a submodule is kept in ${await keepSubmodules(this.tree, status.dirtySubmodules)}.`,
+      );
+    }
+    if (isDirty(status, this.litter) || this.tree.isMerging) {
+      await commitUnchecked(this.tree, this.litter, lease.salvageMessage);
+    }
+  }
+
+  async #hook(hook: HookName): Promise<Entry> {
+    const { hooks, signal } = this.settings;
+    const line = hooks[hook];
+    if (line === undefined) return { kind: "ready" };
+    // A run that is stopping still puts the database back.
+    const options = { cwd: this.dir, env: this.env, timeout: hooks.timeout, ...(hook !== "restore" && { signal }) };
+    const result = await runProcess(shellLine(line), options);
+    return result.ok ? { kind: "ready" } : { kind: "hook-failed", hook, line, result };
+  }
+
+  #update(change: Partial<SlotRecord>): void {
+    this.#record = { ...this.#record, ...change };
+    writeAtomically(`${this.dir}.json`, JSON.stringify(this.#record));
+  }
+
+  #updateLease(change: Partial<Lease>): void {
+    if (this.#record.lease) this.#update({ lease: { ...this.#record.lease, ...change } });
+  }
+}
+
+export function hookPause({ hook, result }: Extract<Entry, { kind: "hook-failed" }>, dir: string): Paused {
+  const output = cutMiddle(result.output.trim(), 2000);
+  return new Paused(`The ${hook} hook ${result.ending} in ${dir}. Mend it, then resume.\n${output}`.trim());
+}

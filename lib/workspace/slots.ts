@@ -1,0 +1,104 @@
+import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { everyonesTrouble, messageOf, Paused, UsageError } from "../errors.ts";
+import { digest, slug } from "../text.ts";
+import { isInside } from "./files.ts";
+import { Slot, type SlotSettings } from "./slot.ts";
+
+/** The merge queue's own slot. Stories use 1 and up. */
+const QUEUE_SLOT = 0;
+
+export function workspaceFolder(root: string, configured: string | undefined): string {
+  const state = process.env.XDG_STATE_HOME || join(homedir(), ".local/state");
+  const standard = join(state, "adscaile", `${slug(basename(root))}-${digest(root).slice(0, 8)}`);
+  if (configured === undefined) return standard;
+  const folder = resolve(
+    root,
+    configured.replace(/^~(?=\/|$)/, () => homedir()),
+  );
+  if (!isInside(root, folder)) return folder;
+  throw new UsageError(
+    `workspace.path (${configured}) lies inside the checkout, where your tools would find the slots' files. Name a folder outside it, like ../${basename(root)}-agent.`,
+  );
+}
+
+export interface Wish {
+  /** For the merge queue, which has a slot of its own, or goes first where slots share a database. */
+  queue?: boolean;
+  /** Prefer the slot that last held this branch: a conversation that is taken up again knows its paths. */
+  branch?: string;
+}
+
+/** The pool. Whatever runs the user's code leases a slot from it. */
+export class Slots {
+  #size = 1;
+  #broken: unknown;
+  readonly #slots = new Map<number, Slot>();
+  readonly #busy = new Set<number>();
+  readonly #waiting: { wish: Wish; grant(slot: Slot): void }[] = [];
+
+  constructor(readonly settings: SlotSettings) {}
+
+  resize(size: number): void {
+    this.#size = size;
+    this.#grant();
+  }
+
+  /** The slots that exist on disk, of this run or an earlier one. */
+  existing(): Slot[] {
+    const names = existsSync(this.settings.folder) ? readdirSync(this.settings.folder) : [];
+    return names.filter((name) => /^slot-\d+$/.test(name)).map((name) => this.#slot(Number(name.slice(5))));
+  }
+
+  async recover(): Promise<void> {
+    for (const slot of this.existing()) await slot.recover();
+  }
+
+  /** The caller enters the slot. It is left here, whatever happens. */
+  async lease<T>(wish: Wish, use: (slot: Slot) => Promise<T>): Promise<T> {
+    const slot = await new Promise<Slot>((grant) => {
+      this.#waiting[wish.queue ? "unshift" : "push"]({ wish, grant });
+      this.#grant();
+    });
+    try {
+      // A slot that could not be left still holds work or a changed database, and the pool must not go on.
+      if (this.#broken) throw this.#broken;
+      this.settings.signal.throwIfAborted();
+      return await use(slot).finally(() => this.#leave(slot));
+    } finally {
+      this.#busy.delete(slot.number);
+      this.#grant();
+    }
+  }
+
+  async #leave(slot: Slot): Promise<void> {
+    try {
+      await slot.leave();
+    } catch (error) {
+      const cause = `${slot.dir} could not be put back in order (${messageOf(error)}). Its files are untouched.`;
+      this.#broken = everyonesTrouble(error) ?? new Paused(`${cause} Mend that, then resume.`);
+      throw this.#broken;
+    }
+  }
+
+  #grant(): void {
+    for (const waiter of [...this.#waiting]) {
+      const { queue, branch } = waiter.wish;
+      const own = queue && this.settings.hooks.snapshot === undefined;
+      const numbers = own ? [QUEUE_SLOT] : Array.from({ length: this.#size }, (_, index) => index + 1);
+      const free = numbers.filter((number) => !this.#busy.has(number)).map((number) => this.#slot(number));
+      const slot = free.find(({ lastBranch }) => branch !== undefined && lastBranch === branch) ?? free[0];
+      if (slot === undefined) continue;
+      this.#busy.add(slot.number);
+      this.#waiting.splice(this.#waiting.indexOf(waiter), 1);
+      waiter.grant(slot);
+    }
+  }
+
+  #slot(number: number): Slot {
+    const slot = this.#slots.get(number) ?? new Slot(number, this.settings);
+    this.#slots.set(number, slot);
+    return slot;
+  }
+}
