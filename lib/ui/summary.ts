@@ -1,0 +1,96 @@
+import type { Event, Outcome, RunStatus } from "../run/events.ts";
+import { harmless } from "../text.ts";
+
+export interface Spend {
+  /** The sum of the known prices. */
+  costUsd: number;
+  /** Model calls whose price is unknown, and which `costUsd` therefore leaves out. */
+  unpricedCalls: number;
+}
+
+export interface StorySummary extends Spend {
+  key: string;
+  title: string;
+  outcome: Outcome;
+  reason: string;
+  branch?: string;
+  /** The file that holds the hand-back note. */
+  note?: string;
+  /** Time at work on the story. Pauses, and the wait between its review and its merge, do not count. */
+  ms: number;
+}
+
+/** The document that `--json` prints. */
+export interface Summary extends Spend {
+  run: string;
+  workflow: string;
+  status: RunStatus;
+  reason?: string;
+  iterations: number;
+  stories: StorySummary[];
+}
+
+/** A resumed run repeats events, so the last word on the run and on each story wins. */
+export function summarize(run: string, events: Event[]): Summary {
+  const started = events.findLast((event) => event.type === "run-started");
+  const last = events.findLast((event) => event.type === "run-started" || event.type === "run-ended");
+  const ended = last?.type === "run-ended" ? last : undefined;
+  const plans = events.filter((event) => event.type === "planned" && event.stories.length > 0);
+  const eventsOf = Map.groupBy(events, storyOf);
+  const times = workingTimes(events);
+  return {
+    run,
+    workflow: harmless(started?.workflow ?? ""),
+    status: ended?.status ?? "running",
+    reason: ended?.reason && harmless(ended.reason),
+    iterations: new Set(plans.map((plan) => plan.scope)).size,
+    ...spendOf(events),
+    stories: [...eventsOf].flatMap(([key, own]) =>
+      key === undefined ? [] : (summarizeStory(own, times.get(key) ?? 0) ?? []),
+    ),
+  };
+}
+
+/** The key of the story that an event is about, if any. */
+export function storyOf(event: Event): string | undefined {
+  return event.type === "story" || event.type === "story-started" ? event.key : event.story;
+}
+
+function summarizeStory(events: Event[], ms: number): StorySummary | undefined {
+  const started = events.findLast((event) => event.type === "story-started");
+  const standing = events.findLast((event) => event.type === "story");
+  const story = standing ?? started;
+  if (!story) return undefined;
+  return {
+    key: story.key,
+    title: harmless(story.title),
+    outcome: standing?.outcome ?? "waiting",
+    reason: harmless(standing?.reason ?? "started, and not finished"),
+    branch: standing?.branch ?? started?.branch,
+    note: standing?.note,
+    ms,
+    ...spendOf(events),
+  };
+}
+
+function spendOf(events: Event[]): Spend {
+  const costs = events.filter((event) => event.type === "usage").map((usage) => usage.costUsd);
+  const total = costs.reduce((sum: number, cost) => sum + (cost ?? 0), 0);
+  // Rounded to a millionth of a dollar, so that 0.1 + 0.2 reads as 0.3.
+  return { costUsd: Number(total.toFixed(6)), unpricedCalls: costs.filter((cost) => cost === undefined).length };
+}
+
+/** A story's clock runs from any event about it until its next outcome, and never across a resume. */
+function workingTimes(events: Event[]): Map<string, number> {
+  const times = new Map<string, number>();
+  const running = new Map<string, number>();
+  for (const event of events) {
+    if (event.type === "run-started") running.clear();
+    const key = storyOf(event);
+    if (key === undefined) continue;
+    times.set(key, (times.get(key) ?? 0) + Math.max(0, event.at - (running.get(key) ?? event.at)));
+    if (event.type === "story") running.delete(key);
+    else running.set(key, event.at);
+  }
+  return times;
+}
