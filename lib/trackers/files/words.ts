@@ -1,0 +1,31 @@
+import type { Status } from "../tracker.ts";
+
+const STATUS_WORDS: [Status, string[]][] = [
+  ["todo", ["todo", "open", "ready", "pending"]],
+  ["in-progress", ["inprogress", "doing", "wip"]],
+  ["in-review", ["inreview", "review"]],
+  ["done", ["done", "closed", "complete", "completed", "cancelled", "canceled", "withdrawn"]],
+  ["blocked", ["blocked"]],
+];
+
+const PRIORITY_WORDS = [["highest", "critical", "urgent"], ["high"], ["medium", "normal"], ["low"], ["lowest"]];
+
+/** A word without its letter case and separators: `Blocked by`, `blocked_by` and `blockedBy` are one. */
+export function bare(word: string): string {
+  return word.toLowerCase().replace(/[\s_\p{Pd}]/gu, "");
+}
+
+export function statusNamed(word: string): Status | undefined {
+  return STATUS_WORDS.find(([, words]) => words.includes(bare(word)))?.[0];
+}
+
+/** `2`, `P2` and `medium` are all 2. */
+export function priorityNamed(word: string): number | undefined {
+  if (/^p?-?\d+(\.\d+)?$/i.test(word)) return Number(word.replace(/^p-?/i, ""));
+  const rank = PRIORITY_WORDS.findIndex((words) => words.includes(bare(word)));
+  return rank < 0 ? undefined : rank;
+}
+
+export function meansNone(word: string): boolean {
+  return /^(none|null|n\/a|~|\p{Pd}|)$/iu.test(word);
+}
