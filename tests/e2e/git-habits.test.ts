@@ -1,0 +1,87 @@
+import { expect, test } from "bun:test";
+import { bash, commits, say, write } from "../support/agents.ts";
+import { project } from "../support/project.ts";
+
+const leavesUncommitted = () => [write("cart.txt", "cart\n"), say("Done.")];
+
+test.concurrent("branches and the runner's commits follow the configured patterns", async () => {
+  using shop = project({
+    stories: { "P-1": { title: "Search by tag" } },
+    config: { git: { branch: "feature/{key}-{slug}", commitMessage: "feat({key}): {title}" } },
+    agents: { implementer: leavesUncommitted },
+  });
+  expect((await shop.run()).story("P-1")).toMatchObject({ outcome: "merged", branch: "feature/P-1-search-by-tag" });
+
+  const subjects = shop.git("log", "--format=%s").split("\n").slice(0, -1);
+  expect(subjects).toContain("feat(P-1): Search by tag");
+  for (const subject of subjects) expect(subject).toStartWith("feat(");
+});
+
+test.concurrent("a commit hook runs in the slot, and its complaint goes back to the agent", async () => {
+  using shop = project({
+    agents: { implementer: ({ nth }) => [write("cart.txt", nth === 1 ? "TODO\n" : "cart\n"), say("Done.")] },
+  });
+  shop.write({ ".git/hooks/pre-commit": "#!/bin/sh\n! grep -qs TODO cart.txt || { echo Finish the TODO; exit 1; }\n" });
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.calls("implementer")[1].message).toContain("Finish the TODO");
+  expect(shop.read("cart.txt")).toBe("cart\n");
+});
+
+test.concurrent.skipIf(!Bun.which("ssh-keygen"))("where commits must be signed, all that land are", async () => {
+  using shop = project();
+  shop.sh(`
+    ssh-keygen -q -t ed25519 -N "" -f "$HOME/key"
+    echo "test@example.com $(cat "$HOME/key.pub")" > "$HOME/signers"
+    git config gpg.format ssh
+    git config gpg.ssh.allowedSignersFile "$HOME/signers"
+    git config user.signingKey "$HOME/key"
+    git config commit.gpgSign true`);
+  const start = shop.tip();
+  let reviewed;
+  shop.agents.reviewer = () => {
+    reviewed = shop.git("log", "--format=%G?", "main..adscaile/P-1/work");
+  };
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(reviewed).toBe("G");
+  expect(shop.git("log", "--format=%G?", `${start}..main`)).toBe("G\nG\nG");
+});
+
+function addSubmodule(shop) {
+  shop.sh(`
+    git clone --quiet . ../library
+    git -c protocol.file.allow=always submodule add --quiet "${shop.outside}/library" library`);
+  shop.commit();
+}
+
+test.concurrent("submodules are in place in a slot", async () => {
+  using shop = project({ config: { checks: ["test -f library/README.md"] } });
+  addSubmodule(shop);
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+});
+
+test.concurrent("work inside a submodule blocks the story, and is kept", async () => {
+  const implementer = () => [bash("echo precious > library/patch.txt"), ...commits({ "cart.txt": "cart\n" })];
+  using shop = project({ agents: { implementer } });
+  addSubmodule(shop);
+
+  expect((await shop.run()).story("P-1")).toMatchObject({
+    outcome: "blocked",
+    reason: expect.stringMatching(/submodule/i),
+  });
+  expect(shop.sh("find .. -name patch.txt -exec cat {} +")).toContain("precious");
+});
+
+test.concurrent.skipIf(!Bun.which("git-lfs"))("LFS files are in place in a slot, and land as pointers", async () => {
+  using shop = project({
+    config: { checks: ["grep -q pixels logo.bin"] },
+    agents: { implementer: () => commits({ "banner.bin": "more pixels\n" }) },
+  });
+  shop.sh("git lfs install; git lfs track '*.bin'");
+  shop.commit({ "logo.bin": "pixels\n" });
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("show", "main:banner.bin")).toContain("oid sha256:");
+  expect(shop.read("banner.bin")).toBe("more pixels\n");
+});
