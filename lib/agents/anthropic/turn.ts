@@ -1,0 +1,76 @@
+import type { Anthropic } from "@anthropic-ai/sdk";
+import { Paused } from "../../errors.ts";
+import type { Tokens } from "../../run/events.ts";
+import { duration } from "../../text.ts";
+import { AwakeTimer, waitUntil } from "../../workspace/timer.ts";
+import type { AgentCall, Answer } from "../backend.ts";
+import { connect } from "./client.ts";
+import { diagnose, type Trouble } from "./trouble.ts";
+
+export type Turn =
+  | { kind: "replied"; message: Anthropic.Message; tokens: Tokens }
+  | { kind: "too-long" }
+  | Extract<Answer, { kind: "failed" }>;
+
+type Passing = Extract<Trouble, { kind: "passing" }>;
+
+const IDLE_MS = 5 * 60_000;
+const FIRST_BACKOFF_MS = 500;
+const LONGEST_BACKOFF_MS = 60_000;
+/** About two hours of backoff. */
+const RETRIES = 150;
+
+/** One reply of the model, through whatever trouble passes. `clock` is the call's time limit. */
+export async function takeTurn(call: AgentCall, clock: AwakeTimer, body: Anthropic.MessageStreamParams): Promise<Turn> {
+  const attempt = async (): Promise<Turn | Passing> => {
+    const admission = await clock.excluding(call.admit());
+    return admission.kind === "go" ? send(call, body) : { kind: "failed", reason: admission.reason, final: true };
+  };
+  let turn = await attempt();
+  for (let retry = 0; turn.kind === "passing"; retry++) {
+    if (retry === RETRIES)
+      throw new Paused(`${turn.reason} It was tried ${RETRIES} more times. Resume once it is back.`);
+    // A lost network is not the agent's slowness, so the clock stands until the API is back.
+    turn = await clock.excluding(backOff(call, turn, retry).then(attempt));
+  }
+  return turn;
+}
+
+async function backOff(call: AgentCall, { reason, until }: Passing, retry: number): Promise<void> {
+  if (until !== undefined) return call.hold(until, reason);
+  const wait = Math.min(FIRST_BACKOFF_MS * 2 ** retry, LONGEST_BACKOFF_MS) * (1 - Math.random() / 4);
+  call.emit({ type: "warning", message: `${reason} Trying again in ${duration(wait)}.` });
+  await waitUntil(Date.now() + wait, call.signal);
+}
+
+async function send(call: AgentCall, body: Anthropic.MessageStreamParams): Promise<Turn | Passing> {
+  const stalled = new AbortController();
+  using idle = new AwakeTimer(call.settings.idleTimeout ?? IDLE_MS, () => stalled.abort());
+  const signal = AbortSignal.any([call.signal, stalled.signal]);
+  const stream = connect(() => idle.restart()).messages.stream(body, { signal });
+
+  // A stream that breaks off is billed too, as far as it got.
+  let billed: Anthropic.Usage | undefined;
+  stream.on("streamEvent", (_, soFar) => {
+    billed = soFar.usage;
+  });
+  try {
+    const message = await stream.finalMessage();
+    return { kind: "replied", message, tokens: tokensOf(message.usage) };
+  } catch (error) {
+    call.signal.throwIfAborted();
+    if (!stalled.signal.aborted) return diagnose(error, call.settings);
+    return { kind: "passing", reason: `The Anthropic API sent nothing for ${duration(idle.ms)}.` };
+  } finally {
+    if (billed) call.charge({ tokens: tokensOf(billed) });
+  }
+}
+
+function tokensOf(usage: Anthropic.Usage): Tokens {
+  return {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens ?? 0,
+    cacheWrite: usage.cache_creation_input_tokens ?? 0,
+  };
+}
