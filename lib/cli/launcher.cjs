@@ -6,7 +6,7 @@ const { constants } = require("node:os");
 const { dirname, join } = require("node:path");
 
 // A project's own .env and bunfig.toml must not reach the runner, and the runner must not outlive this process.
-const FLAGS = ["--no-env-file", "--no-install", "--no-orphans", "--config=/dev/null"];
+const FLAGS = require("./bun-flags.json");
 const ROOT = join(__dirname, "..", "..");
 // Bun's package ships a few lines of text in the program's place, until its install script replaces them.
 const PLACEHOLDER_BYTES = 100_000;
