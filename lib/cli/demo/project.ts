@@ -64,8 +64,8 @@ const GIT_CONFIG = {
 };
 
 /** A small shop with three stories, in a new temporary folder. Its slots will lie beside it. */
-export async function createProject(): Promise<string> {
-  const dir = join(realpathSync(mkdtempSync(join(tmpdir(), "adscaile-demo-"))), "shop");
+export async function createProject(parent = tmpdir()): Promise<string> {
+  const dir = join(realpathSync(mkdtempSync(join(parent, "adscaile-demo-"))), "shop");
   for (const [path, text] of Object.entries(FILES)) await Bun.write(join(dir, path), text);
   await git(dir, ["init", "--quiet", "--initial-branch=main"]);
   for (const [name, value] of Object.entries(GIT_CONFIG)) await git(dir, ["config", name, value]);
