@@ -1,10 +1,11 @@
 import { isMap, isScalar, type Pair, type ParsedNode, parseDocument } from "yaml";
 import { oneLine } from "../../text.ts";
 import { lineAt, Misread } from "./format.ts";
-import { bare } from "./words.ts";
+import { bare, statusNamed } from "./words.ts";
 
 const LIMIT_KIB = 256;
 const MOST_LINES_ABOVE = 3;
+const LOOSE_LINES = 12;
 
 export type FieldName = "key" | "title" | "status" | "blockedBy" | "parent" | "priority";
 
@@ -58,7 +59,11 @@ export function readFrontMatter(original: string): FrontMatter | undefined {
   const pairs = parsePairs(yaml, lineOf);
   for (const { key, value } of pairs) {
     const name = isScalar(key) ? SPELLINGS.get(bare(String(key.value))) : undefined;
-    if (name === undefined) continue;
+    if (name === undefined) {
+      const meant = misspelling(String(key));
+      if (meant) throw new Misread(lineOf(key.range[0]), `unknown field "${oneLine(String(key))}". Write ${meant}.`);
+      continue;
+    }
     const line = lineOf(key.range[0]);
     const earlier = fields.get(name);
     if (earlier) throw new Misread(line, `${name} is given twice, here and on line ${earlier.line}. Keep one.`);
@@ -67,6 +72,27 @@ export function readFrontMatter(original: string): FrontMatter | undefined {
     fields.set(name, { name, line, afterColon: block.yamlStart + colon, source, value });
   }
   return { ...block, fields, indent: yaml.match(/^ *(?=[^\s#])/m)?.[0] ?? "" };
+}
+
+/**
+ * In a file with no front matter, a line near the top like `Status: done` would be taken for prose, and the story
+ * would be started although it is done or blocked.
+ */
+export function refuseLooseFields(text: string): void {
+  for (const [at, line] of text
+    .slice(0, 4096)
+    .split(/\r\n?|\n/, LOOSE_LINES)
+    .entries()) {
+    if (/^\s*(```|~~~)/.test(line)) return;
+    const [, word = "", value = ""] = line.replace(/[*"]/g, "").match(/^(?:- | )?([\w -]+)[:=](.*)/) ?? [];
+    const name = SPELLINGS.get(bare(word));
+    const matters =
+      name === "status"
+        ? (statusNamed(value) ?? "todo") !== "todo"
+        : name === "blockedBy" && bare(word) !== "dependencies" && /\d/.test(value);
+    if (matters)
+      throw new Misread(at + 1, `${name} is outside the front matter. Put it at the top, between \`---\` lines.`);
+  }
 }
 
 /** The declared key of a file that may not parse. */
@@ -94,14 +120,18 @@ function parsePairs(yaml: string, lineOf: (offset: number) => number): Pair<Pars
 function locate(text: string): Block | undefined {
   const opening = /^[ \t]*-{3,}[ \t]*\r?\n/m.exec(text);
   if (opening === null) return undefined;
-  const above = text.slice(0, opening.index).match(/\S.*/g) ?? [];
+  const above =
+    text
+      .slice(0, opening.index)
+      .replace(/<!--.*?(-->|$)/gs, "")
+      .match(/\S.*/g) ?? [];
   if (above.length > MOST_LINES_ABOVE || above.some((line) => /^(```|~~~)/.test(line))) return undefined;
 
   const yamlStart = opening.index + opening[0].length;
   const rest = text.slice(yamlStart);
   const indent = opening[0].slice(0, opening[0].indexOf("-"));
   const closing = new RegExp(`^(?:${indent.slice(0, 16)})?(?:-{3,}|\\.{3})[ \\t]*(?:\\r?\\n|$)`, "m").exec(rest);
-  const lines = rest.slice(0, closing?.index ?? 4096).match(/\S.*/g) ?? [];
+  const lines = (rest.slice(0, closing?.index ?? 4096).match(/\S.*/g) ?? []).filter((line) => !line.startsWith("#"));
   if (closing === null) {
     if (above.length === 0 ? !lines.some(isOurField) : !isOurField(lines[0] ?? "")) return undefined;
     throw new Misread(lineAt(text, opening.index), "the front matter is never closed. End it with a line of `---`.");
@@ -110,6 +140,16 @@ function locate(text: string): Block | undefined {
   if (above.length > 0 && !(/^[\w -]+:/.test(lines[0] ?? "") && lines.some(isOurField))) return undefined;
   const yamlEnd = yamlStart + closing.index;
   return { start: opening.index, yamlStart, yamlEnd, end: yamlEnd + closing[0].length };
+}
+
+/** The field that a name is one slip of the finger away from, of the two that must not be passed over. */
+function misspelling(typed: string): FieldName | undefined {
+  const word = bare(typed);
+  const slips = (text: string): string[] => [text, ...[...text].map((_, at) => text.slice(0, at) + text.slice(at + 1))];
+  if (word.length > 10 || ["stats", "states", "lockedby"].includes(word)) return undefined;
+  return (["status", "blockedBy"] as const).find((name) =>
+    slips(bare(name)).some((slip) => slips(word).includes(slip)),
+  );
 }
 
 function isOurField(line: string): boolean {

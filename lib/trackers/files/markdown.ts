@@ -3,7 +3,7 @@ import { isScalar, isSeq } from "yaml";
 import { oneLine } from "../../text.ts";
 import type { Status } from "../tracker.ts";
 import { type Entry, type Format, Misread } from "./format.ts";
-import { type Field, guessKey, readFrontMatter } from "./front-matter.ts";
+import { type Field, guessKey, readFrontMatter, refuseLooseFields } from "./front-matter.ts";
 import { outline } from "./outline.ts";
 import { meansNone, priorityNamed, statusNamed } from "./words.ts";
 
@@ -24,6 +24,7 @@ export const markdown: Format = {
 function readStory(text: string, name: string): Entry {
   if (text.trim() === "") throw new Misread(1, "the file is empty. Say what is wanted, or delete it.");
   const front = readFrontMatter(text);
+  if (front === undefined) refuseLooseFields(text);
   const fields = front?.fields;
   const body = (front ? [text.slice(0, front.start), text.slice(front.end)] : [text])
     .map(tidy)

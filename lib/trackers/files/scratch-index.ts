@@ -43,8 +43,10 @@ export class ScratchIndex implements Disposable {
 
   /** Writes the index's version of these paths, and returns the folder that holds them. */
   async checkOut(paths: string[]): Promise<string> {
-    if (paths.length > 0) await this.#git(["checkout-index", "--force", "-z", "--stdin"], paths);
-    return this.#tree;
+    // Not into the work tree, where a link among them would send `add` elsewhere.
+    const folder = join(this.#folder, "committed");
+    if (paths.length > 0) await this.#git(["checkout-index", `--prefix=${folder}/`, "-z", "--stdin"], paths);
+    return folder;
   }
 
   async treeWith(commit: string, indexInfo: string[]): Promise<string> {
