@@ -1,13 +1,5 @@
-import Anthropic, { type ClientOptions } from "@anthropic-ai/sdk";
+import Anthropic from "@anthropic-ai/sdk";
 import { UsageError } from "../../errors.ts";
-
-class Client extends Anthropic {
-  constructor(options: ClientOptions) {
-    super(options);
-    // They come from ANTHROPIC_CUSTOM_HEADERS, which was set for other programs and may hold their credentials.
-    this._options.defaultHeaders = undefined;
-  }
-}
 
 /** A client that heeds only ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL, and leaves retries and stalls to us. */
 export function connect(onData: () => void): Anthropic {
@@ -19,9 +11,10 @@ export function connect(onData: () => void): Anthropic {
   if (baseURL && !/^https?:$/.test(URL.parse(baseURL)?.protocol ?? "")) {
     throw new UsageError("ANTHROPIC_BASE_URL must be a URL that starts with https:// or http://. Fix it or unset it.");
   }
-  return new Client({
+  return new Anthropic({
     apiKey,
     baseURL,
+    defaultHeaders: withoutCustomHeaders(),
     maxRetries: 0,
     streamIdleTimeout: null,
     logLevel: "off",
@@ -38,4 +31,10 @@ export function connect(onData: () => void): Anthropic {
       return new Response(response.body?.pipeThrough(watched), response);
     },
   });
+}
+
+/** The SDK sends ANTHROPIC_CUSTOM_HEADERS, which was set for other programs and may hold their credentials. */
+function withoutCustomHeaders(): Record<string, undefined> {
+  const lines = process.env.ANTHROPIC_CUSTOM_HEADERS?.split("\n") ?? [];
+  return Object.fromEntries(lines.map((line) => [line.split(":")[0]?.trim(), undefined]));
 }

@@ -4,11 +4,11 @@ import { digest } from "../../text.ts";
 import type { AgentCall, Conversation } from "../backend.ts";
 import { quoted } from "../message.ts";
 
-const openingSchema = z.object({
-  fingerprint: z.string(),
-  /** From the conversations before this one, which ran out of room. */
-  earlier: z.object({ turns: z.int(), notes: z.string() }).optional(),
-});
+/** What is left of the conversations before this one, which ran out of room. */
+const earlierSchema = z.object({ turns: z.int(), notes: z.string() });
+type Earlier = z.output<typeof earlierSchema>;
+
+const openingSchema = z.object({ fingerprint: z.string(), earlier: earlierSchema.optional() });
 
 const entrySchema = z.object({
   role: z.enum(["user", "assistant"]),
@@ -27,17 +27,20 @@ const storedSchema = z.tuple([openingSchema], entrySchema);
 export class History {
   readonly #store: Conversation;
   readonly #message: string;
-  #opening: z.output<typeof openingSchema>;
+  readonly #prefix: unknown;
+  #earlier: Earlier | undefined;
   #entries: Entry[] = [];
 
   /** Takes up the stored conversation if it had the same message and `prefix`: the API refuses one that changed. */
   constructor({ conversation, message }: AgentCall, prefix: unknown) {
     this.#store = conversation;
     this.#message = message;
-    this.#opening = { fingerprint: digest([message, prefix]) };
-    const stored = storedSchema.safeParse(conversation.load()).data;
-    if (stored?.[0].fingerprint === this.#opening.fingerprint) [this.#opening, ...this.#entries] = stored;
-    else this.#begin();
+    this.#prefix = prefix;
+    const [opening, ...entries] = storedSchema.safeParse(conversation.load()).data ?? [];
+    if (opening?.fingerprint === this.#fingerprint(opening?.earlier)) {
+      this.#earlier = opening.earlier;
+      this.#entries = entries;
+    } else this.#begin();
   }
 
   get last(): Entry | undefined {
@@ -45,11 +48,11 @@ export class History {
   }
 
   get turns(): number {
-    return (this.#opening.earlier?.turns ?? 0) + this.#entries.filter(({ role }) => role === "assistant").length;
+    return (this.#earlier?.turns ?? 0) + this.#entries.filter(({ role }) => role === "assistant").length;
   }
 
   get messages(): Anthropic.MessageParam[] {
-    const { earlier } = this.#opening;
+    const earlier = this.#earlier;
     const title = "Your notes from an earlier conversation, which ran out of room. Its work is still there: go on";
     const notes = earlier ? `\n\n## ${title}\n${quoted({ title, text: earlier.notes })}` : "";
     const later = this.#entries.map(({ role, content }) => ({ role, content }));
@@ -70,14 +73,18 @@ export class History {
 
   /** Starts over from the first message and the notes. */
   handOver(notes: string): void {
-    this.#opening = { ...this.#opening, earlier: { turns: this.turns, notes } };
-    this.#begin();
+    this.#begin({ turns: this.turns, notes });
   }
 
-  #begin(): void {
+  #begin(earlier?: Earlier): void {
+    this.#earlier = earlier;
     this.#entries = [];
     this.#store.clear();
-    this.#store.append(this.#opening);
+    this.#store.append({ fingerprint: this.#fingerprint(earlier), earlier });
+  }
+
+  #fingerprint(earlier: Earlier | undefined): string {
+    return digest([this.#message, this.#prefix, earlier]);
   }
 }
 

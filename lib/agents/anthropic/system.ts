@@ -4,7 +4,7 @@ const READING = `You can read the checkout, and you cannot change it or run anyt
 
 const WRITING = `Read a file before you change it. Use Edit for a change and Write for a new file. Use Bash for git, builds and tests, with flags that ask no questions and start no watcher. Stay inside the checkout, and change .git only through git.`;
 
-/** The same for every call of a role, so that it is cached across turns and stories. */
+/** The same for every call of a role, so that turns and stories can share it in the cache. */
 export function systemPrompt({ settings, readOnly }: AgentCall): string {
   return `You are the ${settings.role} in adScaile, which works off a team's backlog while nobody watches. Nobody will answer a question, so decide what you can and say plainly what you could not do.
 

@@ -34,8 +34,9 @@ export function toolsFor(call: AgentCall): Tool[] {
   const adopt = (name: string, make: typeof toolset.betaReadTool): Tool => {
     const tool = make(files);
     if (!("input_schema" in tool)) throw new Error(`The SDK's ${name} tool has no schema.`);
+    const schema = z.fromJSONSchema(z.looseObject({}).parse(tool.input_schema));
     const toolUse = { type: "tool_use", id: name, name, input: {} } as const;
-    return checked(name, tool.description, z.fromJSONSchema(tool.input_schema), async (input) =>
+    return checked(name, tool.description, schema, async (input) =>
       outputSchema.parse(await tool.run(input, { toolUse, toolUseBlock: toolUse, signal: call.signal })),
     );
   };

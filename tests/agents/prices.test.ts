@@ -1,0 +1,29 @@
+import { expect, test } from "bun:test";
+import { costOf } from "../../lib/agents/prices.ts";
+import { TIERS } from "../../lib/agents/roles.ts";
+
+const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+test.each([
+  [TIERS.opus, [4, 20, 0.2, 5]],
+  [TIERS.sonnet, [2, 10, 0.1, 2.5]],
+  [TIERS.haiku, [0.1, 0.5, 0.01, 0.125]],
+])("%s has a price for input, output, cache reads and cache writes", (model, perMillion) => {
+  const costs = Object.keys(none).map((kind) => costOf(model, { ...none, [kind]: 1000 }, {}) * 1000);
+  expect(costs).toEqual(perMillion.map((usd) => expect.closeTo(usd, 6)));
+});
+
+test("haiku costs five times as much once the prompt, cached or not, passes 100,000 tokens", () => {
+  const tokens = { ...none, cacheRead: 100_000, output: 2000 };
+  expect(costOf(TIERS.haiku, tokens, {})).toBeCloseTo(0.002, 6);
+  expect(costOf(TIERS.haiku, { ...tokens, cacheRead: 100_001 }, {})).toBeCloseTo(0.01, 6);
+});
+
+test.each(["another-model", "constructor"])("the price of %s is unknown, which is not zero", (model) => {
+  expect(costOf(model, { ...none, input: 1000 }, {})).toBeUndefined();
+});
+
+test("a configured price wins, and without one for cache reads they cost as much as input", () => {
+  const tokens = { ...none, input: 1e6, cacheRead: 1e6, output: 1e6 };
+  expect(costOf(TIERS.haiku, tokens, { [TIERS.haiku]: { input: 1, output: 3 } })).toBe(5);
+});

@@ -1,0 +1,102 @@
+import { afterEach } from "bun:test";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { anthropic } from "../../lib/agents/anthropic/index.ts";
+import { composeMessage } from "../../lib/agents/message.ts";
+import { play } from "../../lib/agents/scripted/play.ts";
+import { startScriptedModel } from "../../lib/agents/scripted/server.ts";
+import { Budget } from "../../lib/run/budget.ts";
+import { cutMiddle } from "../../lib/text.ts";
+
+const cleanups = [];
+
+/** Call this at the top of a test file: it undoes, after each test, what the functions below set up. */
+export function tidyAfterEach() {
+  afterEach(() => {
+    for (const cleanup of cleanups.splice(0).reverse()) cleanup();
+  });
+}
+
+export function setEnv(values) {
+  for (const [name, value] of Object.entries(values)) {
+    const before = process.env[name];
+    cleanups.push(() =>
+      before === undefined ? delete process.env[name] : Object.assign(process.env, { [name]: before }),
+    );
+    process.env[name] = value;
+  }
+}
+
+/** Starts a scripted model and points the backend at it. */
+export function serve(reply) {
+  const model = startScriptedModel(reply);
+  cleanups.push(model.stop);
+  setEnv({ ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: "made-up-key" });
+  return model;
+}
+
+/** An agent call in a fresh folder. `seen` collects what the backend reports. */
+export function newCall({ story = "P-1", ticket = "Add a greeting.", settings = {}, ...overrides } = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "adscaile-agent-")));
+  cleanups.push(() => rmSync(root, { recursive: true, force: true }));
+  const [dir, reference, messageFile] = ["work", "reference", "message.md"].map((name) => join(root, name));
+  for (const folder of [join(dir, ".git"), reference]) mkdirSync(folder, { recursive: true });
+  const path = join(reference, "implement-prompt.md");
+  writeFileSync(path, "Write the test first.");
+  const message = composeMessage({
+    role: "implementer",
+    fields: { JIRA_KEY: story },
+    task: "Implement the story.",
+    output: "Plain text.",
+    sections: [{ title: "Ticket", text: ticket }],
+    prompt: { path },
+  });
+  writeFileSync(messageFile, message);
+
+  const stop = new AbortController();
+  const budget = new Budget({ storyUsd: 15 }, stop.signal);
+  const seen = { charges: [], events: [], holds: [], transcript: [], stored: [] };
+  const call = {
+    settings: { role: "implementer", model: "claude-sonnet-5-6", timeout: 60_000, maxTurns: 200, ...settings },
+    message,
+    messageFile,
+    place: { dir, env: { PATH: process.env.PATH, ADSCAILE_STORY: story }, confine: async (argv) => argv },
+    readOnly: false,
+    reference,
+    conversation: {
+      load: () => seen.stored.map((json) => JSON.parse(json)),
+      append: (entry) => seen.stored.push(JSON.stringify(entry)),
+      clear: () => seen.stored.splice(0),
+    },
+    signal: stop.signal,
+    admit: () => budget.admit(story),
+    remainingUsd: () => budget.remaining(story),
+    hold(time, reason) {
+      seen.holds.push(time);
+      budget.hold(time, reason);
+    },
+    charge: (usage) => seen.charges.push(usage),
+    emit: (event) => seen.events.push(event),
+    transcribe: (heading, text) => seen.transcript.push(`${heading}: ${text}`),
+    shorten: cutMiddle,
+    ...overrides,
+  };
+  return { call, seen, stop, root, dir, reference };
+}
+
+/** A call to the anthropic backend, whose model reads its prompt and then gives these replies. */
+export function scripted(replies, options) {
+  const model = serve(play(() => replies));
+  const bench = newCall(options);
+  const results = () => model.requests.slice(2).flatMap((request) => request.results);
+  return { ...bench, model, results, run: (changes) => anthropic.call({ ...bench.call, ...changes }) };
+}
+
+export function apiError(status, type, message, more = {}) {
+  return { status, error: { type, message, details: more.details }, headers: more.headers };
+}
+
+export async function appearance(path) {
+  while (!(await Bun.file(path).exists())) await Bun.sleep(10);
+}
