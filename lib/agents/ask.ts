@@ -12,7 +12,7 @@ export type Reply<T> =
   /** The agent says that a person is needed. */
   | { kind: "gave-up"; reason: string }
   /** Every try ended badly: the call itself failed, or its answer could not be read. */
-  | { kind: "failed" | "malformed"; reason: string };
+  | { kind: "failed" | "malformed"; reason: string; final?: boolean };
 
 const GIVING_UP =
   "If you cannot go on without a person, end with the reason inside a `blocked` XML tag, and say what you need.";
@@ -56,7 +56,7 @@ async function insist<T>(
       reply.kind === "failed"
         ? `the ${role} failed: ${reply.reason}`
         : `the ${role}'s answer was unusable: ${reply.reason}`;
-    if (attempt >= tries || (answer.kind === "failed" && answer.final)) return { kind: reply.kind, reason };
+    if (attempt >= tries || reply.final) return { kind: reply.kind, reason, final: reply.final };
     job.emit({ type: "warning", message: `Asking again, because ${reason}` });
     lastTime =
       answer.kind === "answered"

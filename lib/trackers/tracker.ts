@@ -48,8 +48,11 @@ export type Change = { status: "todo" | "in-progress" | "in-review" } | { status
 
 /** Where stories come from. Any write may be repeated after a crash, and then changes nothing. */
 export interface Tracker {
-  /** Every story that is ready, and as many others as are cheap to list. Throws `UsageError` on duplicate keys. */
-  list(): Promise<Backlog>;
+  /**
+   * Every story that is ready, the open children of those, and as many others as are cheap to list. With `all`,
+   * every story, done or not. Throws `UsageError` on duplicate keys.
+   */
+  list(options?: { all?: boolean }): Promise<Backlog>;
   /** The story as it is this moment, never from a cache or a search index. Undefined if it is gone or unreadable. */
   get(key: string): Promise<Story | undefined>;
   mark(key: string, change: Change): Promise<void>;

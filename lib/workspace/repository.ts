@@ -16,7 +16,8 @@ export interface Location {
   gitDir: string;
 }
 
-export type TrialMerge = { kind: "clean"; tree: string } | { kind: "conflict"; files: string[] };
+/** A conflict's tree holds the conflict markers. */
+export type TrialMerge = { kind: "clean"; tree: string } | { kind: "conflict"; tree: string; files: string[] };
 
 export async function locateRepository(dir: string): Promise<Location> {
   const path = resolve(dir);
@@ -110,7 +111,7 @@ export class Repository implements Location, Disposable {
     const [tree, ...files] = stdout.split("\0").filter(Boolean);
     // A conflict and a bad revision both exit 1, but only the conflict prints a tree.
     if (tree === undefined) throw new GitError(args, stderr);
-    return ok ? { kind: "clean", tree } : { kind: "conflict", files };
+    return ok ? { kind: "clean", tree } : { kind: "conflict", tree, files };
   }
 
   /** A commit that no ref points to yet, signed where the repository asks for that. */

@@ -93,10 +93,14 @@ export class Slot implements Place {
       if (hooks.snapshot || hooks.restore) this.#updateLease({ mustRestore: true });
     }
     if (!this.#checkedOut) await this.#checkOut(target);
-    const setup = await this.#hook("setup");
-    if (setup.kind !== "ready") return setup;
-    await this.#acceptAsSetUp(target);
-    return setup;
+    return this.#setUp();
+  }
+
+  /** After the tree has changed under a lease, as by a merge. Commit first: uncommitted changes are dropped. */
+  async setUpAgain(): Promise<Entry> {
+    this.#updateLease({ holdsWork: false });
+    await furnish(this.tree, this.settings.copy, this.settings.signal);
+    return this.#setUp();
   }
 
   /** Runs something whose changes to the worktree and the branch are not wanted: a check, a reviewer. */
@@ -187,14 +191,17 @@ export class Slot implements Place {
     this.#checkedOut = true;
   }
 
-  /** What the setup has made or changed must not pass for an agent's work. */
-  async #acceptAsSetUp(target: Target): Promise<void> {
+  async #setUp(): Promise<Entry> {
     const { hooks, copy, repo } = this.settings;
+    const setup = await this.#hook("setup");
+    if (setup.kind !== "ready") return setup;
+    // What the setup has made or changed must not pass for an agent's work.
     const mayHaveLitter = hooks.setup || hooks.provision || copy.length > 0 || repo.settings.has("core.hookspath");
     const status = mayHaveLitter ? await this.tree.status() : undefined;
     if (status?.changed.length) await this.tree.git(["reset", "--quiet", "--hard"]);
     if (status) this.#update({ litter: status.untracked });
-    if (target.branch !== undefined) this.#updateLease({ holdsWork: true });
+    if (this.#record.lease?.branch !== undefined) this.#updateLease({ holdsWork: true });
+    return setup;
   }
 
   async #salvage(lease: Lease): Promise<void> {

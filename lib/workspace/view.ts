@@ -1,14 +1,21 @@
 import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { git } from "./git.ts";
 import type { Place } from "./place.ts";
 import type { SlotSettings } from "./slot.ts";
+
+const inTurn = pLimit(1);
 
 /**
  * A checkout for agents that only read, like the planner. It borrows the repository's objects and is no worktree
  * of it, so a dry run leaves no trace in git, and no hook runs for it.
  */
-export async function viewOf(commit: string, { repo, folder, env }: SlotSettings): Promise<Place> {
+export function viewOf(commit: string, settings: SlotSettings): Promise<Place> {
+  return inTurn(() => refresh(commit, settings));
+}
+
+async function refresh(commit: string, { repo, folder, env }: SlotSettings): Promise<Place> {
   const dir = join(folder, "view");
   const alternates = join(dir, ".git/objects/info/alternates");
   if (!existsSync(alternates)) {

@@ -1,0 +1,65 @@
+import { assertAgentsUsable } from "../agents/roles.ts";
+import { UsageError } from "../errors.ts";
+import { Board } from "../phases/board.ts";
+import { MergeQueue } from "../phases/merge-queue.ts";
+import type { Execute, Run } from "../phases/run.ts";
+import { Base } from "../run/base.ts";
+import { Budget, type Limits } from "../run/budget.ts";
+import { checksFor } from "../run/config.ts";
+import type { Event } from "../run/events.ts";
+import { createJob } from "../run/job.ts";
+import type { RunRecord } from "../run/journal.ts";
+import { childEnvironment, gitSettings } from "../workspace/environment.ts";
+import { Slots, workspaceFolder } from "../workspace/slots.ts";
+import type { Project } from "./project.ts";
+
+export interface Parts {
+  record: RunRecord;
+  limits: Limits;
+  changesNothing: boolean;
+  execute?: Execute;
+  signal: AbortSignal;
+  show(event: Event): void;
+}
+
+/** Puts a run together, and finds what is wrong with its set-up before anything is started. */
+export async function assembleRun({ repo, config, journal, tracker }: Project, parts: Parts): Promise<Run> {
+  const { record, limits, changesNothing, signal } = parts;
+  if ((await repo.tipOf(record.base)) === undefined) {
+    throw new UsageError(
+      `The base branch "${record.base}" does not exist. Create it, or change \`base\` in adscaile.yaml.`,
+    );
+  }
+  const identity = changesNothing ? {} : repo.identity();
+  const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
+  assertAgentsUsable(config, repo.root);
+
+  const slots = new Slots({
+    repo,
+    folder: workspaceFolder(repo.root, config.workspace.path),
+    hooks: config.hooks,
+    copy: config.workspace.copy,
+    env: { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) },
+    signal,
+    warn: (message) => job.emit({ type: "warning", message }),
+  });
+  const [board, budget] = [new Board(), new Budget(limits, signal)];
+  for (const event of journal.events(record.id)) {
+    board.observe(event);
+    budget.observe(event);
+  }
+  const listen = (event: Event): void => {
+    board.observe(event);
+    parts.show(event);
+  };
+  const base = new Base(repo, record.base);
+  const job = createJob({ id: record.id, config, checks, repo, base, slots, journal, budget, signal, listen });
+  return { ...job, tracker, board, queue: new MergeQueue(job), execute: parts.execute ?? missing, stepAside() {} };
+}
+
+/** Agents hold no signing key, and must not repack what other worktrees are using. */
+const AGENTS_GIT = { "commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false" };
+
+function missing(): never {
+  throw new UsageError("This workflow calls schedule() and has no `execute` function. Add one to workflow({ … }).");
+}

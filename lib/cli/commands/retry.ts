@@ -1,0 +1,49 @@
+import { UsageError } from "../../errors.ts";
+import { namedStory } from "../../phases/ready.ts";
+import { recordOf, updateRecord } from "../../phases/records.ts";
+import { safeName, shellWord } from "../../text.ts";
+import type { Repository } from "../../workspace/repository.ts";
+import { command } from "../command.ts";
+import { report } from "../exit.ts";
+import { flag } from "../flags.ts";
+import { openProject } from "../project.ts";
+
+const flags = {
+  key: flag.argument("KEY", "the story"),
+  answer: flag.text("TEXT", "your answer to the note; the implementer gets both"),
+  fresh: flag.toggle("start again from the base; the old branch is kept under another name"),
+};
+
+export default command(flags, async ({ key: given, answer, fresh, repo, json }) => {
+  if (given === undefined) throw new UsageError("Name the story: adscaile retry KEY.");
+  using project = await openProject(repo);
+  const { key, status } = await namedStory(project, given);
+  if (status === "done") throw new UsageError(`${key} is done. Reopen it in the tracker if it needs more work.`);
+
+  const { branch, handBack } = recordOf(project, key) ?? {};
+  const kept = fresh && branch ? await setBranchAside(project.repo, key, branch) : undefined;
+  updateRecord(project, key, {
+    handBack: { note: handBack?.note ?? "", answer: answer ?? handBack?.answer },
+    closing: undefined,
+    ...(fresh && { approved: undefined, repairing: undefined }),
+  });
+  await project.tracker.mark(key, { status: "todo" });
+
+  report(
+    json,
+    { key, status: "todo", kept },
+    () => `${key} is open again.${kept ? ` Its old branch is now ${kept}.` : ""}`,
+  );
+  console.error(`Next: adscaile --story ${shellWord(key)}`);
+});
+
+async function setBranchAside(repo: Repository, key: string, branch: string): Promise<string | undefined> {
+  const tip = await repo.tipOf(branch);
+  if (tip === undefined) return undefined;
+  const checkout = await repo.checkoutOf(branch);
+  if (checkout)
+    throw new UsageError(`${branch} is checked out in ${checkout}. Switch away from it, or let the run end.`);
+  const kept = `adscaile-kept/${safeName(key)}-${tip.slice(0, 8)}`;
+  await repo.git(["branch", "-M", "--", branch, kept]);
+  return kept;
+}

@@ -1,0 +1,33 @@
+import { loadConfig } from "../../run/config.ts";
+import { harmless, listed, oneLine } from "../../text.ts";
+import { openTracker } from "../../trackers/open.ts";
+import type { Story } from "../../trackers/tracker.ts";
+import { locateRepository } from "../../workspace/repository.ts";
+import { command } from "../command.ts";
+import { report } from "../exit.ts";
+import { columns } from "../flags.ts";
+
+export default command({}, async ({ repo = ".", json }) => {
+  const { root } = await locateRepository(repo);
+  const tracker = await openTracker(await loadConfig(root), root);
+  const { stories, unreadable } = await tracker.list({ all: true });
+  for (const { message } of unreadable) console.error(harmless(message));
+
+  const rows = stories.map(({ key, title, status, ready, blockedBy }) => ({
+    key,
+    title,
+    done: status === "done",
+    ready,
+    blockedBy,
+  }));
+  report(
+    json,
+    { stories: rows },
+    () => columns(stories.map((story) => [oneLine(story.key), describe(story)])) || "There are no stories.",
+  );
+  return unreadable.length > 0 ? 1 : 0;
+});
+
+function describe({ title, status, blockedBy }: Story): string {
+  return `${status.padEnd(11)}  ${oneLine(title, 80)}${blockedBy.length > 0 ? `  (after ${oneLine(listed(blockedBy))})` : ""}`;
+}

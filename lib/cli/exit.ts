@@ -1,0 +1,34 @@
+import { everyonesTrouble, Failed, Interrupted, messageOf, Paused, UsageError } from "../errors.ts";
+import { harmless } from "../text.ts";
+import { maskFor } from "../workspace/secrets.ts";
+
+export function exitCodeOf(error: unknown): number {
+  const cause = everyonesTrouble(error);
+  if (cause instanceof Interrupted) return 130;
+  if (cause instanceof UsageError) return 2;
+  return cause instanceof Paused ? 3 : 1;
+}
+
+/** What a person is told. Only a bug comes with its stack. */
+export function explain(error: unknown): string {
+  const cause = everyonesTrouble(error) ?? error;
+  const isExpected = cause instanceof UsageError || cause instanceof Paused || cause instanceof Failed;
+  return !isExpected && cause instanceof Error && cause.stack?.includes(cause.message) ? cause.stack : messageOf(cause);
+}
+
+/** Runs a command to its end, and ends the process once its output has been written. */
+export async function exitWith(command: () => Promise<number>): Promise<never> {
+  // A reader that has gone, as with `| head`, is no reason to stop a night's work.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  const code = await command().catch((error: unknown) => {
+    console.error(harmless(maskFor(process.env)(explain(error))));
+    return exitCodeOf(error);
+  });
+  for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.write("", written));
+  process.exit(code);
+}
+
+/** The one thing that a command reports, as JSON or for people. */
+export function report(json: boolean, document: unknown, text: () => string): void {
+  process.stdout.write(`${json ? JSON.stringify(document, null, 2) : harmless(text())}\n`);
+}

@@ -1,0 +1,35 @@
+import { UsageError } from "../errors.ts";
+import { oneLine } from "../text.ts";
+import type { Command } from "./command.ts";
+import { exitWith } from "./exit.ts";
+import { firstWord } from "./words.ts";
+
+/** Each command is loaded when it is typed, so that the quick ones stay quick. */
+const COMMANDS: Record<string, [description: string, load: () => Promise<{ default: Command }>]> = {
+  run: ["Run a built-in workflow or a script.", () => import("./commands/run.ts")],
+  stories: ["List every story, with its blockers.", () => import("./commands/stories.ts")],
+  retry: ["Reopen a blocked story.", () => import("./commands/retry.ts")],
+  approve: ["Release a story's edits to protected paths.", () => import("./commands/approve.ts")],
+  demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
+};
+
+async function main(argv: string[]): Promise<number> {
+  const { word, rest } = firstWord(argv);
+  if (word === undefined && rest.includes("--version")) {
+    console.log((await import("../../package.json")).version);
+    return 0;
+  }
+  const name = word ?? "run";
+  const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (entry === undefined) {
+    throw new UsageError(`There is no command "${oneLine(name)}". Commands are ${Object.keys(COMMANDS).join(", ")}.`);
+  }
+  const [description, load] = entry;
+  if (word === undefined && (rest.includes("--help") || rest.includes("-h"))) {
+    const lines = Object.entries(COMMANDS).map(([command, [text]]) => `  ${command.padEnd(10)}${text}`);
+    console.log(`Usage: adscaile [COMMAND] [flags]\n\n${lines.join("\n")}\n\nWith no command:\n`);
+  }
+  return (await load()).default(word === undefined ? ["adscaile", ...rest] : rest, name, description);
+}
+
+await exitWith(() => main(Bun.argv.slice(2)));

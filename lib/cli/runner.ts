@@ -1,0 +1,114 @@
+import { randomBytes } from "node:crypto";
+import { copyPrompts } from "../agents/reference.ts";
+import { everyonesTrouble, Paused } from "../errors.ts";
+import { announce } from "../phases/board.ts";
+import type { Run } from "../phases/run.ts";
+import { commitStatuses } from "../phases/statuses.ts";
+import { baseName } from "../run/base.ts";
+import type { Limits } from "../run/budget.ts";
+import type { Event } from "../run/events.ts";
+import type { RunRecord } from "../run/journal.ts";
+import { lockRepository } from "../run/lock.ts";
+import { dollars, oneLine, shellWord } from "../text.ts";
+import { progressLine } from "../ui/lines.ts";
+import { summarize } from "../ui/summary.ts";
+import { closingTable } from "../ui/table.ts";
+import { assembleRun } from "./assemble.ts";
+import { exitCodeOf, explain, report } from "./exit.ts";
+import { type Flags, type Typed, valuesOf } from "./flags.ts";
+import { openProject } from "./project.ts";
+import { nextTime, RUN_FLAGS, withModels } from "./run-flags.ts";
+import { listenForStop } from "./stopping.ts";
+import type { Workflow } from "./workflow.ts";
+
+const BUDGET_USD = 100;
+
+/** Runs a workflow, or goes on with an earlier run of it, and returns the exit code. */
+export async function runWorkflow<F extends Flags>(
+  workflow: Workflow<F>,
+  source: string,
+  typed: Typed,
+  earlier?: RunRecord,
+): Promise<number> {
+  const flags = valuesOf(typed, RUN_FLAGS);
+  // A workflow without `args` has no flags of its own.
+  const args = valuesOf(typed, workflow.args ?? ({} as F));
+  const changesNothing = workflow.changesNothing?.(args) ?? false;
+  using project = await openProject(flags.repo, workflow.tracker);
+  const { repo, journal } = project;
+  const config = withModels(project.config, flags.model);
+
+  const id = earlier?.id ?? newRunId();
+  using _lock = lockRepository(repo.gitDir, `run ${id}`);
+  using stopping = listenForStop(journal, id);
+  const record: RunRecord = {
+    id,
+    status: "running",
+    workflow: workflow.name,
+    source,
+    flags: { ...typed, repo: undefined, json: undefined },
+    base: earlier?.base ?? (await baseName(repo, config.base)),
+    startedAt: earlier?.startedAt ?? Date.now(),
+  };
+  const until = flags.until === undefined ? undefined : nextTime(flags.until);
+  const limits: Limits = { runUsd: flags.budget ?? BUDGET_USD, storyUsd: config.storyBudget, until };
+  const show = (event: Event): void => {
+    const line = progressLine(event);
+    if (line !== undefined)
+      (flags.json || event.type !== "planned" ? process.stderr : process.stdout).write(`${line}\n`);
+  };
+  const parts = { record, limits, changesNothing, execute: workflow.execute, signal: stopping.signal, show };
+  const run = await assembleRun({ ...project, config }, parts);
+
+  journal.saveRun(record);
+  const inForce = describeLimits(limits, args);
+  run.emit({ type: "run-started", workflow: workflow.name, base: record.base, limits: inForce, resumed: !!earlier });
+  const errors: unknown[] = [];
+  const attempt = (action: () => Promise<void>) => action().catch((error: unknown) => errors.push(error));
+  await attempt(async () => {
+    copyPrompts(run);
+    if (!changesNothing) await run.slots.recover();
+    await workflow.run(run, args);
+  });
+  if (!changesNothing) await attempt(() => commitStatuses(run));
+
+  const code = conclude(run, record, errors, flags.repo);
+  const summary = summarize(id, journal.events(id));
+  report(flags.json, summary, () => closingTable(summary));
+  return code;
+}
+
+function conclude(run: Run, record: RunRecord, errors: unknown[], repo: string | undefined): number {
+  const [error] = errors;
+  const status = errors.length === 0 ? "done" : everyonesTrouble(error) instanceof Paused ? "paused" : "failed";
+  const reason = errors.length === 0 ? undefined : errors.map(explain).join("\n");
+  try {
+    for (const story of run.board.pending.values()) {
+      announce(run, story, "waiting", reason ? `the run ${status}: ${oneLine(reason)}` : "the run ended before it");
+    }
+    run.emit({ type: "run-ended", status, reason });
+    run.journal.saveRun({ ...record, status });
+  } catch (unwritable) {
+    throw error ?? unwritable;
+  }
+  const where = repo === undefined ? "" : ` --repo ${shellWord(repo)}`;
+  if (status === "paused") run.emit({ type: "next", command: `adscaile resume ${run.id}${where}` });
+  if (errors.length > 0) return exitCodeOf(error);
+  return run.board.with("blocked").length > 0 || run.board.unreadable.size > 0 ? 1 : 0;
+}
+
+function describeLimits({ runUsd, storyUsd, until }: Limits, args: object): string[] {
+  const counts = Object.entries(args).filter(([, value]) => typeof value === "number");
+  return [
+    ...counts.map(([name, value]) => `${name} ${value}`),
+    runUsd === undefined ? "no budget" : `budget ${dollars(runUsd)}`,
+    ...(storyUsd === Infinity ? [] : [`${dollars(storyUsd)} a story`]),
+    ...(until === undefined ? [] : [`until ${new Date(until).toTimeString().slice(0, 5)}`]),
+  ];
+}
+
+/** Like 20261225-2130-a1b2: sorted by time, and short enough to type. */
+function newRunId(): string {
+  const local = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
+  return `${local.slice(0, 16).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
+}

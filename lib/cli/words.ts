@@ -1,0 +1,9 @@
+/** Takes the first word out of the arguments. Only the flags that every command has may stand before it. */
+export function firstWord(argv: string[]): { word: string | undefined; rest: string[] } {
+  let index = 0;
+  while (/^--(repo|repo=.*|json|help)$/s.test(argv[index] ?? "")) index += argv[index] === "--repo" ? 2 : 1;
+  const word = argv[index];
+  return word === undefined || word.startsWith("-")
+    ? { word: undefined, rest: argv }
+    : { word, rest: argv.toSpliced(index, 1) };
+}

@@ -1,0 +1,44 @@
+import type { Execute, Run } from "../phases/run.ts";
+import type { Tracker } from "../trackers/tracker.ts";
+import { exitWith } from "./exit.ts";
+import { type Flags, helpFor, readFlags, type Values } from "./flags.ts";
+import { RUN_FLAGS } from "./run-flags.ts";
+
+export interface Workflow<F extends Flags = Flags> {
+  name: string;
+  description?: string;
+  /** Its own flags. `--repo`, `--json`, `--budget`, `--until` and `--model` come with every workflow. */
+  args?: F;
+  /** Pass `import.meta.main`, so that the file runs when it is started and not when it is imported. */
+  main?: boolean;
+  /** True for arguments with which it only looks: it then needs no git identity and no checks. */
+  changesNothing?(args: Values<F>): boolean;
+  /** A team's own tracker, in place of the configured one. */
+  tracker?: Tracker;
+
+  run(run: Run, args: Values<F>): Promise<void>;
+  /** What `schedule` does with each story. */
+  execute?: Execute;
+}
+
+/** Declares a workflow, and runs it if its file was started. */
+export function workflow<F extends Flags = Record<never, never>>(definition: Workflow<F>): Workflow<F> {
+  // The rest of the script's file is evaluated first, so that its functions may use what stands below.
+  if (definition.main) setImmediate(() => exitWith(() => runFromArguments(definition, Bun.main, Bun.argv.slice(2))));
+  return definition;
+}
+
+export async function runFromArguments<F extends Flags>(
+  definition: Workflow<F>,
+  source: string,
+  argv: string[],
+): Promise<number> {
+  const flags = { ...definition.args, ...RUN_FLAGS };
+  const typed = readFlags(argv, flags);
+  if (typed.help) {
+    console.log(helpFor(`adscaile run ${definition.name}`, definition.description ?? "", flags));
+    return 0;
+  }
+  const { runWorkflow } = await import("./runner.ts");
+  return runWorkflow(definition, source, typed);
+}

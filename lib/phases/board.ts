@@ -1,0 +1,74 @@
+import type { Event, Outcome, Standing } from "../run/events.ts";
+import type { Job } from "../run/job.ts";
+import { about } from "./run.ts";
+
+type Named = Pick<Standing, "key" | "title" | "branch">;
+
+/** Where each story stands in this run. It is made from the run's events, so a resume finds it as it was. */
+export class Board {
+  readonly standings = new Map<string, Standing>();
+  readonly started = new Set<string>();
+  /** Stories that were planned or started, and have had no outcome since. */
+  readonly pending = new Map<string, Named>();
+  /** The planner's dependencies. They hold in later iterations, where it may not see the blocker again. */
+  readonly plannedAfter = new Map<string, string[]>();
+  readonly unreadable = new Set<string>();
+  readonly #times = new Map<string, { ms: number; last?: number }>();
+
+  observe(event: Event): void {
+    if (event.type === "story") {
+      const { key, title, outcome, reason, branch, note, settled } = event;
+      this.standings.set(key, { key, title, outcome, reason, branch, note, settled });
+      this.pending.delete(key);
+    }
+    if (event.type === "story-started") {
+      this.started.add(event.key);
+      this.pending.set(event.key, { key: event.key, title: event.title, branch: event.branch });
+    }
+    if (event.type === "planned") {
+      for (const { key, title, after } of event.stories.filter((story) => !this.isSettled(story.key))) {
+        this.plannedAfter.set(key, after);
+        this.pending.set(key, this.pending.get(key) ?? { key, title });
+      }
+    }
+    if (event.type === "unreadable") this.unreadable.add(event.message);
+    if (event.type === "run-started") for (const time of this.#times.values()) time.last = undefined;
+    if (event.story !== undefined && this.started.has(event.story)) {
+      const { ms = 0, last = event.at } = this.#times.get(event.story) ?? {};
+      this.#times.set(event.story, { ms: ms + Math.max(0, event.at - last), last: event.at });
+    }
+  }
+
+  /** Milliseconds from a story's start to its latest event, without the time in which no run was going. */
+  timeOn(key: string): number {
+    return this.#times.get(key)?.ms ?? 0;
+  }
+
+  outcomeOf(key: string): Outcome | undefined {
+    return this.standings.get(key)?.outcome;
+  }
+
+  isSettled(key: string): boolean {
+    return this.standings.get(key)?.settled ?? false;
+  }
+
+  with(outcome: Outcome): Standing[] {
+    return [...this.standings.values()].filter((standing) => standing.outcome === outcome);
+  }
+}
+
+/** Says where a story stands, unless that has been said. All but `waiting` settle it for this run. */
+export function announce(
+  run: Job & { board: Board },
+  { key, title, branch }: Named,
+  outcome: Outcome,
+  reason: string,
+  more: Partial<Pick<Standing, "note" | "settled">> = {},
+): void {
+  const before = run.board.standings.get(key);
+  const settled = more.settled ?? outcome !== "waiting";
+  const isNews = before?.outcome !== outcome || before.reason !== reason || before.settled !== settled;
+  if (!isNews && !run.board.pending.has(key)) return;
+  const standing = { key, title, outcome, reason, branch: branch ?? before?.branch, note: more.note, settled };
+  about(run, key).emit({ type: "story", ...standing });
+}

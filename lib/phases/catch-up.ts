@@ -1,0 +1,50 @@
+import { GitError, tryGit } from "../workspace/git.ts";
+import { commitMessage } from "./assignment.ts";
+import { change } from "./change.ts";
+import type { Blocked } from "./outcomes.ts";
+import type { Work } from "./work.ts";
+
+export interface CaughtUp {
+  kind: "caught-up";
+  /** What git alone made of the merge. Whatever differs from it is an agent's doing. */
+  tree: string;
+}
+
+/** Merges the base into the branch. A conflict goes to the merger. */
+export async function catchUp(work: Work): Promise<CaughtUp | Blocked> {
+  const { base, tree, conflicts } = await work.step("trial", async () => {
+    const [base, head] = [await work.base.tip(), await work.head()];
+    if (await work.repo.contains(head, base)) return { tree: await work.repo.treeOf(head), conflicts: [] };
+    const trial = await work.repo.trialMerge(head, base);
+    return { base, tree: trial.tree, conflicts: trial.kind === "conflict" ? trial.files : [] };
+  });
+  if (base === undefined) return { kind: "caught-up", tree };
+
+  await work.step("merge", () => beginMerge(work, base));
+  if (conflicts.length > 0) {
+    const resolved = await change(work.scope("conflict"), {
+      role: "merger",
+      prompt: "merge",
+      task: "Merging the base into this branch gave conflicts. Resolve them, and commit the merge.",
+      sections: [{ title: "Files in conflict", text: conflicts.join("\n") }],
+      conflicts,
+      check: false,
+    });
+    if (resolved.kind === "blocked") return resolved;
+  }
+  // The merge may have brought dependencies and migrations.
+  await work.step("set-up", async () => {
+    const entry = await work.slot.setUpAgain();
+    if (entry.kind !== "ready") throw new Error(`the setup hook ${entry.result.ending} once the base was merged in`);
+  });
+  return { kind: "caught-up", tree };
+}
+
+async function beginMerge(work: Work, base: string): Promise<void> {
+  const { tree, dir } = work.slot;
+  const message = commitMessage(work, work.story.key, `merge ${work.base.name}`);
+  const options = ["--quiet", "--ff", "--commit", "--no-squash", "--no-gpg-sign", "--no-verify-signatures"];
+  const args = ["merge", ...options, "--no-rerere-autoupdate", "-m", message, base];
+  const { ok, stdout, stderr } = await tryGit(dir, args);
+  if (!ok && !tree.isMerging) throw new GitError(args, stderr || stdout);
+}

@@ -1,0 +1,42 @@
+import { ask } from "../agents/ask.ts";
+import type { Section } from "../agents/message.ts";
+import { change } from "./change.ts";
+import { type Blocked, blocked, type Checked } from "./outcomes.ts";
+import { requestIn, type Work } from "./work.ts";
+
+/** Calls the implementer once for each sub-task, or once for the story, and then until the checks pass. */
+export async function implement(work: Work, context: Section[] = []): Promise<Checked | Blocked> {
+  const { subtasks } = work.story;
+  const brief = { role: "implementer", prompt: "implement" } as const;
+  for (const [index, subject] of subtasks.entries()) {
+    const isLast = index === subtasks.length - 1;
+    const result = await change(work.scope(`task-${index + 1}`), {
+      ...brief,
+      task: `Implement sub-task ${index + 1} of ${subtasks.length} of the ticket, test first, and commit it.`,
+      sections: [...context, { title: "Your sub-task", text: subject }],
+      subject,
+      check: isLast,
+    });
+    if (isLast || result.kind === "blocked") return result;
+  }
+  return change(work.scope("implement"), {
+    ...brief,
+    task: "Implement the ticket, test first, and commit it.",
+    sections: context,
+  });
+}
+
+/** The hand-back for a branch with nothing on it. What the implementer said goes into the note. */
+export function nothingCommitted({ answer }: Pick<Checked, "answer">): Blocked {
+  const reason = "the implementer committed nothing";
+  return blocked(reason, { detail: answer, symptom: `${reason} ${answer}` });
+}
+
+/** Has the planner study the code that the task concerns, and returns its brief for those who come after. */
+export async function read(work: Work): Promise<{ kind: "read"; context: Section[] } | Blocked> {
+  const task = "Study the code that the ticket concerns, and write a brief for the implementer.";
+  const request = requestIn(work, { role: "planner", prompt: "read", task, readOnly: true });
+  const reply = await work.step("read", () => work.slot.scratch(() => ask(work, "reader", request)));
+  if (reply.kind !== "answered") return blocked(reply.reason);
+  return { kind: "read", context: [{ title: "A brief from reading the code", text: reply.value }] };
+}

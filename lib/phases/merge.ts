@@ -1,0 +1,96 @@
+import { listed, oneLine, shellWord } from "../text.ts";
+import { changesOf } from "../workspace/changes.ts";
+import { type Assignment, assignmentOf, commitMessage } from "./assignment.ts";
+import { handBack } from "./block.ts";
+import { announce } from "./board.ts";
+import { closeMerged, trailer } from "./landed.ts";
+import type { Landing } from "./merge-queue.ts";
+import { asBlocked, type Blocked, blocked, type Waiting, waiting } from "./outcomes.ts";
+import { protectedEdits } from "./protected.ts";
+import { recordOf, updateRecord } from "./records.ts";
+import { repair, repairScope } from "./repair.ts";
+import { about, type Run } from "./run.ts";
+import { wantedTicket } from "./ticket.ts";
+import { approvalOf } from "./verdicts.ts";
+
+/** How often the merger is called for one story. The base may move again while it works. */
+const REPAIRS = 3;
+
+/** Lands a reviewed story and closes its ticket, or says why it waits, or hands it back. */
+export async function merge(run: Run, story: Assignment): Promise<void> {
+  const result = await landWithRepairs(run, story).catch(asBlocked);
+  if (result.kind === "merged") await closeMerged(run, story, result.commit);
+  if (result.kind === "in-the-way") announce(run, story, "reviewed", result.reason);
+  if (result.kind === "waiting") announce(run, story, "waiting", result.reason);
+  if (result.kind === "blocked") await handBack(repairScope(run, story), story, result);
+}
+
+/** Merges every story that is reviewed and waits, as one batch. */
+export async function mergeWaiting(run: Run): Promise<void> {
+  await run.all(
+    run.board.with("reviewed").map(async (standing) => {
+      const ticket = await wantedTicket(run, standing.key);
+      if (ticket.kind === "waiting") return announce(run, standing, "waiting", ticket.reason);
+      await merge(about(run, standing.key), assignmentOf(run, ticket.story));
+    }),
+  );
+}
+
+async function landWithRepairs(
+  run: Run,
+  story: Assignment,
+): Promise<Exclude<Landing, { kind: "conflict" | "red" }> | Blocked> {
+  for (;;) {
+    const { repairing, repairs = 0 } = recordOf(run, story.key) ?? {};
+    if (repairing) {
+      const repaired = await repair(run, story, repairing);
+      if (repaired.kind !== "approved") return repaired;
+      updateRecord(run, story.key, { approved: repaired.commit, repairing: undefined });
+    }
+    const landing = await land(run, story);
+    if (landing.kind !== "conflict" && landing.kind !== "red") return landing;
+
+    const failure = landing.kind === "red" ? { what: landing.reason, output: landing.output } : undefined;
+    const what =
+      landing.kind === "red"
+        ? `merged with the base, ${landing.reason}`
+        : `it conflicts with the base in ${listed(landing.files)}`;
+    if (repairs >= REPAIRS) return blocked(`after ${repairs} repairs, ${what}`, { detail: failure?.output });
+    run.emit({ type: "notice", message: `Calling the merger: ${what}.` });
+    updateRecord(run, story.key, { repairs: repairs + 1, repairing: { id: Date.now().toString(36), failure } });
+  }
+}
+
+async function land(run: Run, story: Assignment): Promise<Landing> {
+  const { key, title } = story;
+  const { approved: commit = "", released } = recordOf(run, key) ?? {};
+  const early = await objection(run, story, commit);
+  if (early) return early;
+
+  const changes = await changesOf(run.repo, await run.base.tip(), commit);
+  const edits = protectedEdits(run, changes);
+  if (edits.paths.length > 0 && edits.digest !== released) {
+    const reason = `it changes ${listed(edits.paths)}, which is protected. Look at it, then run \`adscaile approve ${shellWord(key)}\``;
+    return { kind: "in-the-way", reason };
+  }
+
+  run.emit({ type: "phase", phase: "merge" });
+  const landing = await run.queue.submit({
+    commit,
+    message: `${commitMessage(run, key, title)}\n\n${trailer(oneLine(key))}\n`,
+    objection: () => objection(run, story, commit),
+    onWait: run.stepAside,
+  });
+  if (landing.kind === "merged")
+    run.emit({ type: "landed", commit: landing.commit, files: changes.map(({ path }) => path) });
+  return landing;
+}
+
+/** Only the commit that was approved may land, and only for the ticket that it was approved for. */
+async function objection(run: Run, story: Assignment, commit: string): Promise<Waiting | undefined> {
+  const ticket = await wantedTicket(run, story.key);
+  if (ticket.kind === "waiting") return ticket;
+  if ((await run.repo.tipOf(story.branch)) !== commit) return waiting("its branch changed after the review");
+  const isApproved = approvalOf(run, assignmentOf(run, ticket.story), commit) !== undefined;
+  return isApproved ? undefined : waiting("its ticket changed after the review");
+}

@@ -1,0 +1,68 @@
+import { type Assignment, assignmentOf } from "./assignment.ts";
+import { announce } from "./board.ts";
+import { closeMerged, hasLanded } from "./landed.ts";
+import { namedStories, type Selection } from "./ready.ts";
+import { storyRecords, updateRecord } from "./records.ts";
+import { about, type Run } from "./run.ts";
+import { finishClosing, openTicket } from "./ticket.ts";
+import { approvalOf } from "./verdicts.ts";
+
+/** Squares what earlier runs left with what git and the tracker say now, before any agent is started. */
+export async function reconcile(run: Run, selection: Selection = {}): Promise<void> {
+  await run.tracker.list();
+  for (const { key, status } of await namedStories(run, selection.only ?? [])) {
+    if (status === "done") run.emit({ type: "notice", message: `${key} is done, and is left alone.` });
+  }
+
+  for (const [key, { closing, approved }] of storyRecords(run).entries()) {
+    const own = about(run, key);
+    if (closing) await finishClosing(own, key);
+    else if (approved && (await hasLanded(run, key, approved))) {
+      const ticket = await run.tracker.get(key);
+      if (ticket) await closeMerged(own, assignmentOf(run, ticket));
+    }
+  }
+
+  for (const standing of run.board.standings.values()) {
+    const mayHaveChanged =
+      standing.outcome === "reviewed" || (standing.outcome === "blocked" && (await isReopened(run, standing.key)));
+    if (mayHaveChanged) announce(run, standing, "waiting", "it is taken up again");
+  }
+  await adoptReviewed(run, selection);
+}
+
+async function isReopened(run: Run, key: string): Promise<boolean> {
+  return !storyRecords(run).get(key)?.closing && (await run.tracker.get(key))?.ready === true;
+}
+
+/** Puts on the board the branches that are approved and wait to be merged, so that no agent works on them again. */
+export async function adoptReviewed(run: Run, { only }: Selection): Promise<void> {
+  const named = only && new Set((await namedStories(run, only)).map(({ key }) => key));
+  for (const [key, record] of storyRecords(run).entries()) {
+    if (record.handBack || record.closing || named?.has(key) === false) continue;
+    const ticket = await openTicket(run, key, { named: record.named || named?.has(key) });
+    if (ticket.kind === "waiting") {
+      const before = run.board.standings.get(key);
+      if (before) announce(run, before, "waiting", ticket.reason);
+      continue;
+    }
+    const story = assignmentOf(run, ticket.story);
+    const approved = await approvedCommit(run, story, record.repairing && record.approved);
+    if (approved === undefined) {
+      updateRecord(run, key, { repairing: undefined });
+      continue;
+    }
+    updateRecord(run, key, { approved, named: record.named || named?.has(key) });
+    announce(run, story, "reviewed", "approved, and waits to be merged");
+  }
+}
+
+/** The branch's tip if that is approved. A branch that the merger is at work on has moved on from its approval. */
+async function approvedCommit(
+  run: Run,
+  story: Assignment,
+  beforeRepair: string | undefined,
+): Promise<string | undefined> {
+  const tip = await run.repo.tipOf(story.branch);
+  return tip && approvalOf(run, story, beforeRepair ?? tip)?.commit;
+}

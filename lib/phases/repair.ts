@@ -1,0 +1,44 @@
+import { safeName } from "../text.ts";
+import type { Assignment } from "./assignment.ts";
+import { catchUp } from "./catch-up.ts";
+import { change } from "./change.ts";
+import { check } from "./check.ts";
+import type { Execution } from "./outcomes.ts";
+import type { Repair } from "./records.ts";
+import { review } from "./review.ts";
+import type { Run } from "./run.ts";
+import { inSlot } from "./setup.ts";
+
+/** A merge may be taken up again from anywhere in the script, so its steps do not hang from the caller's scope. */
+export function repairScope(run: Run, story: Assignment): Run {
+  return run.scope(`/merge/${safeName(story.key)}`);
+}
+
+/** Has the merger mend a conflict or a red merge result on the story's branch. Its work is checked and reviewed. */
+export function repair(run: Run, story: Assignment, { id, failure }: Repair): Promise<Execution> {
+  const job = repairScope(run, story).scope(id);
+  run.stepAside();
+  return job.step("repair", () =>
+    inSlot(job, story, async (work) => {
+      const merged = await catchUp(work.scope("catch-up"));
+      if (merged.kind === "blocked") return merged;
+
+      const result = failure
+        ? undefined
+        : await work.step("check", async () => check(work, work.slot, await work.head()));
+      const red = failure ?? (result?.kind === "red" ? { what: result.reason, output: result.output } : undefined);
+      if (red) {
+        const mended = await change(work.scope("mend"), {
+          role: "merger",
+          prompt: "merge",
+          task: "The base is merged into this branch, and the result fails. Mend it, and commit.",
+          sections: [{ title: "What fails", text: `${red.what}\n\n${red.output}` }],
+          subject: `${story.title} (fit to ${run.base.name})`,
+        });
+        if (mended.kind === "blocked") return mended;
+      }
+      const text = "The branch was approved. Then the base was merged into it, and the merger made the changes below.";
+      return review(work, { state: merged.tree, sections: [{ title: "Why this is reviewed again", text }] });
+    }),
+  );
+}

@@ -1,0 +1,24 @@
+import type { Job } from "../run/job.ts";
+import type { Tracker } from "../trackers/tracker.ts";
+import type { Assignment } from "./assignment.ts";
+import type { Board } from "./board.ts";
+import type { MergeQueue } from "./merge-queue.ts";
+import type { Execution } from "./outcomes.ts";
+
+/** One story in one slot. Plain data in and out, and no tracker or forge, so that any machine can run it. */
+export type Execute = (job: Job, story: Assignment) => Promise<Execution>;
+
+/** A job, and what only the coordinator has. */
+export interface Run extends Job {
+  tracker: Tracker;
+  board: Board;
+  queue: MergeQueue;
+  execute: Execute;
+  /** Says that this story now only waits, so that the scheduler may start another in its place. */
+  stepAside(): void;
+}
+
+/** The same run, with its events and costs put down to one story. */
+export function about<T extends Job>(job: T, key: string): T {
+  return { ...job, key };
+}

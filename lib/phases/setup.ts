@@ -1,0 +1,67 @@
+import { ask } from "../agents/ask.ts";
+import { shorten } from "../agents/reference.ts";
+import type { Job } from "../run/job.ts";
+import { oneLine } from "../text.ts";
+import { isInside } from "../workspace/files.ts";
+import type { Slot, Target } from "../workspace/slot.ts";
+import { type Assignment, commitMessage } from "./assignment.ts";
+import { catchUp } from "./catch-up.ts";
+import { type Blocked, blocked, type Waiting, waiting } from "./outcomes.ts";
+import { about } from "./run.ts";
+import { type Work, workIn } from "./work.ts";
+
+/** Leases a slot, puts the story's branch in it, up to date with the base, and hands it to `use`. */
+export async function setup<T>(
+  job: Job,
+  story: Assignment,
+  use: (work: Work) => Promise<T>,
+): Promise<T | Blocked | Waiting> {
+  return inSlot(about(job, story.key), story, async (work) => {
+    const merged = await catchUp(work.scope("catch-up"));
+    return merged.kind === "blocked" ? merged : use(work);
+  });
+}
+
+/** The same, with the branch left as it is. */
+export async function inSlot<T>(
+  job: Job,
+  story: Assignment,
+  use: (work: Work) => Promise<T>,
+): Promise<T | Blocked | Waiting> {
+  const { key, title, branch } = story;
+  const elsewhere = (await job.repo.tipOf(branch)) && (await job.repo.checkoutOf(branch));
+  if (elsewhere && !isInside(job.slots.settings.folder, elsewhere)) {
+    return waiting(`its branch is checked out in ${elsewhere}. Switch to another branch there`);
+  }
+  return job.slots.lease({ branch }, async (slot) => {
+    job.emit({ type: "phase", phase: "setup" });
+    const salvageMessage = commitMessage(job, key, `${title} (unfinished)`);
+    const failure = await enter(job, slot, { commit: await job.base.tip(), branch, story: key, salvageMessage });
+    return failure ?? use(await workIn(job, story, slot));
+  });
+}
+
+/** Begins a lease. If a hook fails, the setup agent may repair the workspace, and the hook is tried once more. */
+export async function enter(job: Job, slot: Slot, target: Target): Promise<Blocked | undefined> {
+  const first = await slot.enter(target);
+  if (first.kind === "ready") return undefined;
+  const diagnosis = await ask(job, "setup", {
+    role: "setup",
+    prompt: "setup",
+    task: `The ${first.hook} hook ${first.result.ending}. Find the cause, and repair the workspace if you can.`,
+    sections: [
+      { title: "The hook", text: first.line },
+      { title: "Its output", text: shorten(job, first.result.output, 20_000) },
+    ],
+    place: slot,
+    branch: target.branch,
+    tries: 1,
+  });
+
+  const second = await slot.enter(target);
+  if (second.kind === "ready") return undefined;
+  const { hook, result } = second;
+  const reason = `the ${hook} hook ${result.ending}: ${oneLine(result.output.slice(-300), 300)}`.replace(/: $/, "");
+  const said = diagnosis.kind === "answered" ? diagnosis.value : diagnosis.reason;
+  return blocked(reason, { detail: `${shorten(job, result.output, 4000)}\n\nDiagnosis: ${said}`, symptom: reason });
+}

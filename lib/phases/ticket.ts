@@ -1,0 +1,84 @@
+import { everyonesTrouble, messageOf } from "../errors.ts";
+import type { Standing } from "../run/events.ts";
+import { dollars, listed } from "../text.ts";
+import type { Report, Story } from "../trackers/tracker.ts";
+import { announce } from "./board.ts";
+import { type Waiting, waiting } from "./outcomes.ts";
+import { recordOf, storyRecords, updateRecord } from "./records.ts";
+import type { Run } from "./run.ts";
+
+type Reading = { kind: "wanted"; story: Story } | Waiting;
+
+interface Asked {
+  /** It needs no ready label. */
+  named?: boolean;
+  /** It may be blocked. */
+  reopening?: boolean;
+}
+
+/** The ticket as it is this moment, unless a person has closed or withdrawn it. */
+export async function openTicket(run: Run, key: string, asked: Asked = recordOf(run, key) ?? {}): Promise<Reading> {
+  const story = await run.tracker.get(key);
+  if (story === undefined) return waiting("its ticket is gone or cannot be read; any branch is kept");
+  if (story.status === "done") return waiting("its ticket was closed meanwhile; any branch is kept");
+  const withdrawn = story.status === "blocked" ? !asked.reopening : !story.ready && !asked.named;
+  return withdrawn ? waiting("its ticket was withdrawn meanwhile; any branch is kept") : { kind: "wanted", story };
+}
+
+/** The same, and none of its blockers is open. */
+export async function wantedTicket(run: Run, key: string, asked?: Asked): Promise<Reading> {
+  const ticket = await openTicket(run, key, asked);
+  if (ticket.kind === "waiting") return ticket;
+  const open: string[] = [];
+  for (const blocker of ticket.story.blockedBy.filter((name) => run.board.outcomeOf(name) !== "merged")) {
+    if ((await run.tracker.get(blocker))?.status !== "done") open.push(blocker);
+  }
+  return open.length === 0 ? ticket : waiting(`it waits for ${listed(open)}`);
+}
+
+/** Writes a status, or says why the ticket is no longer ours to write. */
+export async function markIfWanted(run: Run, key: string, status: "todo" | "in-review"): Promise<Waiting | undefined> {
+  const ticket = await openTicket(run, key);
+  if (ticket.kind === "waiting") return ticket;
+  if (ticket.story.status !== status) await run.tracker.mark(key, { status });
+}
+
+/**
+ * Ends a story as merged or blocked. The intent is stored first, so that whichever run comes next finishes telling
+ * the ticket, and none does the story again. `commit` is the tip of a branch that has landed.
+ */
+export async function closeStory(run: Run, standing: Standing, text: string, commit?: string): Promise<void> {
+  const { key, outcome } = standing;
+  const { startedAt = Date.now() } = recordOf(run, key) ?? {};
+  const cost = run.budget.spentOn(key);
+  const report: Report = {
+    id: `${outcome}-${startedAt.toString(36)}-${run.id}`,
+    text: run.journal.mask(cost > 0 ? `${text}\n\nModel cost: ${dollars(cost)}.` : text),
+    startedAt,
+    seconds: Math.round(run.board.timeOn(key) / 1000),
+  };
+  const change = { status: outcome === "merged" ? "done" : "blocked", report } as const;
+  updateRecord(run, key, { closing: { standing, change, commit } });
+  announce(run, standing, outcome, standing.reason, standing);
+  await finishClosing(run, key);
+}
+
+export async function finishClosing(run: Run, key: string): Promise<void> {
+  const { closing, branch } = recordOf(run, key) ?? {};
+  if (closing === undefined) return;
+  const { standing, change, commit } = closing;
+  if (branch && commit) await run.repo.deleteBranch(branch, commit);
+  try {
+    const story = await run.tracker.get(key);
+    if (story === undefined) return;
+    announce(run, standing, standing.outcome, standing.reason, standing);
+    if (story.status !== "done") await run.tracker.mark(key, change);
+  } catch (error) {
+    const message = `${key} is ${standing.outcome}, but its ticket could not be told: ${messageOf(error)} The next run tries again.`;
+    run.emit({ type: "warning", message });
+    if (everyonesTrouble(error)) throw error;
+    return;
+  }
+  if (change.status === "done") storyRecords(run).delete(key);
+  else updateRecord(run, key, { closing: undefined });
+}
