@@ -18,10 +18,10 @@ function demo(args, extra = {}, home = newHome()) {
 }
 
 test("with no key and no git identity, the demo says it is scripted, and shows a fixed finding and a hand-back", async () => {
-  const { code, stdout, output } = await demo([]);
+  const { code, stdout, stderr, output } = await demo([]);
   expect(code, output).toBe(0);
   expect(stdout).toStartWith("This demo plays a scripted model");
-  expect(stdout).toMatch(/SHOP-1 {2}merged.*SHOP-2 {2}started.*high: The result is not rounded.*SHOP-2 {2}merged/s);
+  expect(stderr).toMatch(/SHOP-1 {2}merged.*SHOP-2 {2}started.*high: The result is not rounded.*SHOP-2 {2}merged/s);
   expect(stdout).toMatch(/^SHOP-3 +blocked +.*rates/m);
 
   const project = stdout.match(/^ {2}cd (.+)$/m)[1];
@@ -54,7 +54,7 @@ test("--live asks the user's model with the user's key, and fails if nothing is 
   using theirs = startScriptedModel(() => say('<plan>{"stories":[]}</plan>'));
   const env = { ANTHROPIC_API_KEY: "their-made-up-key", ANTHROPIC_BASE_URL: theirs.url };
   const { code, stderr } = await demo(["--live"], env);
-  expect(theirs.requests[0]).toMatchObject({ role: "planner", headers: { "x-api-key": "their-made-up-key" } });
+  expect(theirs.requests[0]).toMatchObject({ role: "planner", headers: { authorization: "Bearer their-made-up-key" } });
   expect(stderr).toContain("SHOP-1 was not merged");
   expect(code).toBe(1);
 });
