@@ -7,6 +7,10 @@ import { firstWord } from "./words.ts";
 /** Each command is loaded when it is typed, so that the quick ones stay quick. */
 const COMMANDS: Record<string, [description: string, load: () => Promise<{ default: Command }>]> = {
   run: ["Run a built-in workflow or a script.", () => import("./commands/run.ts")],
+  resume: ["Go on with the latest unfinished run.", () => import("./commands/resume.ts")],
+  stop: ["Pause the run that is going.", () => import("./commands/stop.ts")],
+  status: ["Show where a run stands.", () => import("./commands/status.ts")],
+  logs: ["Show what a run did.", () => import("./commands/logs.ts")],
   stories: ["List every story, with its blockers.", () => import("./commands/stories.ts")],
   retry: ["Reopen a blocked story.", () => import("./commands/retry.ts")],
   approve: ["Release a story's edits to protected paths.", () => import("./commands/approve.ts")],

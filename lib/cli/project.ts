@@ -3,7 +3,8 @@ import type { Config } from "../run/config-schema.ts";
 import { Journal } from "../run/journal.ts";
 import { openTracker } from "../trackers/open.ts";
 import type { Tracker } from "../trackers/tracker.ts";
-import { locateRepository, openRepository, type Repository } from "../workspace/repository.ts";
+import { locateRepository } from "../workspace/location.ts";
+import { openRepository, type Repository } from "../workspace/repository.ts";
 import { maskFor } from "../workspace/secrets.ts";
 
 /** A repository with its configuration, journal and tracker: what runs and commands start from. */

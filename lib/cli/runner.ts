@@ -13,6 +13,7 @@ import { dollars, oneLine, shellWord } from "../text.ts";
 import { progressLine } from "../ui/lines.ts";
 import { summarize } from "../ui/summary.ts";
 import { closingTable } from "../ui/table.ts";
+import { keepAwake } from "../workspace/awake.ts";
 import { assembleRun } from "./assemble.ts";
 import { exitCodeOf, explain, report } from "./exit.ts";
 import { type Flags, type Typed, valuesOf } from "./flags.ts";
@@ -41,6 +42,7 @@ export async function runWorkflow<F extends Flags>(
   const id = earlier?.id ?? newRunId();
   using _lock = lockRepository(repo.gitDir, `run ${id}`);
   using stopping = listenForStop(journal, id);
+  using _awake = keepAwake();
   const record: RunRecord = {
     id,
     status: "running",

@@ -1,5 +1,5 @@
 import { Database } from "bun:sqlite";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { UsageError } from "../errors.ts";
 import { type Mask, maskedJson } from "../workspace/secrets.ts";
@@ -45,10 +45,6 @@ export function stateFolder(root: string): string {
 export class Journal implements Disposable {
   readonly #db: Database;
 
-  static exists(root: string): boolean {
-    return existsSync(join(stateFolder(root), "journal.db"));
-  }
-
   constructor(
     root: string,
     readonly mask: Mask,
@@ -76,6 +72,15 @@ export class Journal implements Disposable {
   /** Newest first. */
   runs(): RunRecord[] {
     return this.#bodies("SELECT body FROM runs ORDER BY rowid DESC");
+  }
+
+  /** Facts stay: they belong to the repository. */
+  deleteRun(id: string): void {
+    this.#db.transaction(() => {
+      for (const rows of ["events WHERE run", "steps WHERE run", "runs WHERE id"]) {
+        this.#db.query(`DELETE FROM ${rows} = ?`).run(id);
+      }
+    })();
   }
 
   append(run: string, event: Event): Event {

@@ -43,3 +43,12 @@ export function gitSettings(settings: Record<string, string>): Env {
   ]);
   return { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) };
 }
+
+/** Set when we are started from a git hook, and then pointing at the wrong index or repository. */
+const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY)$/;
+
+/** The environment of the runner's own git. */
+export function gitEnvironment(extra?: Env): Env {
+  const fixed = { LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1", GIT_NO_REPLACE_OBJECTS: "1" };
+  return { ...inherited((name) => !REDIRECTING.test(name)), ...UNATTENDED, ...fixed, ...extra };
+}

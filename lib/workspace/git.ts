@@ -1,6 +1,6 @@
 import { $ } from "zx/core";
 import { cutMiddle } from "../text.ts";
-import { type Env, inherited, UNATTENDED } from "./environment.ts";
+import { type Env, gitEnvironment } from "./environment.ts";
 import { type ProcessResult, runProcess } from "./process.ts";
 
 const TIMEOUT_MS = 30 * 60_000;
@@ -15,9 +15,6 @@ const SETTINGS = [
   "maintenance.auto=false",
   "submodule.recurse=false",
 ].flatMap((setting) => ["-c", setting]);
-
-/** Set when we are started from a git hook, and then pointing at the wrong index or repository. */
-const REDIRECTING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY)$/;
 
 export class GitError extends Error {
   constructor(args: string[], output: string) {
@@ -34,11 +31,6 @@ export interface GitResult {
   ok: boolean;
   stdout: string;
   stderr: string;
-}
-
-export function gitEnvironment(extra?: Env): Env {
-  const fixed = { LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1", GIT_NO_REPLACE_OBJECTS: "1" };
-  return { ...inherited((name) => !REDIRECTING.test(name)), ...UNATTENDED, ...fixed, ...extra };
 }
 
 /** A local git command. It is detached, so that neither Ctrl-C nor our death stops it half-way through a write. */

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
-import { GitError, gitEnvironment } from "./git.ts";
+import { gitEnvironment } from "./environment.ts";
+import { GitError } from "./git.ts";
 
 export interface GitObject {
   id: string;

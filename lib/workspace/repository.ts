@@ -1,36 +1,15 @@
-import { existsSync, statSync } from "node:fs";
-import { resolve } from "node:path";
 import pLimit from "p-limit";
 import { Paused, UsageError } from "../errors.ts";
 import { oneLine } from "../text.ts";
 import type { Env } from "./environment.ts";
 import { GitError, git, slowGit, tryGit } from "./git.ts";
+import type { Location } from "./location.ts";
 import { ObjectReader } from "./objects.ts";
 
 const SIGNING_TIMEOUT_MS = 60_000;
 
-export interface Location {
-  /** The user's checkout. */
-  root: string;
-  /** The `.git` folder that all worktrees share. */
-  gitDir: string;
-}
-
 /** A conflict's tree holds the conflict markers. */
 export type TrialMerge = { kind: "clean"; tree: string } | { kind: "conflict"; tree: string; files: string[] };
-
-export async function locateRepository(dir: string): Promise<Location> {
-  const path = resolve(dir);
-  if (!existsSync(path) || !statSync(path).isDirectory()) {
-    throw new UsageError(`${path} is not a folder. Give --repo the folder of a git repository.`);
-  }
-  const found = await tryGit(path, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
-  const [root, gitDir] = found.stdout.split("\n");
-  if (found.ok && root && gitDir) return { root, gitDir };
-  throw new UsageError(
-    `${path} is not inside a git repository with a work tree (${oneLine(found.stderr)}). Run \`git init\` there, or name one with --repo DIR.`,
-  );
-}
 
 export async function openRepository(location: Location): Promise<Repository> {
   const lines = (await git(location.root, ["config", "--list", "--null"])).split("\0");

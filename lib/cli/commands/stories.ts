@@ -2,7 +2,7 @@ import { loadConfig } from "../../run/config.ts";
 import { harmless, listed, oneLine } from "../../text.ts";
 import { openTracker } from "../../trackers/open.ts";
 import type { Story } from "../../trackers/tracker.ts";
-import { locateRepository } from "../../workspace/repository.ts";
+import { locateRepository } from "../../workspace/location.ts";
 import { command } from "../command.ts";
 import { report } from "../exit.ts";
 import { columns } from "../flags.ts";

@@ -5,7 +5,8 @@ import { Journal } from "../../../lib/run/journal.ts";
 import { filesTracker } from "../../../lib/trackers/files/index.ts";
 import { commitStatusEdits } from "../../../lib/trackers/files/status-commit.ts";
 import { git } from "../../../lib/workspace/git.ts";
-import { locateRepository, openRepository } from "../../../lib/workspace/repository.ts";
+import { locateRepository } from "../../../lib/workspace/location.ts";
+import { openRepository } from "../../../lib/workspace/repository.ts";
 import { changeTo } from "../conformance.ts";
 import { backlog, removeFolders } from "./folder.ts";
 

@@ -1,0 +1,43 @@
+import { UsageError } from "../errors.ts";
+import { Journal, type RunRecord } from "../run/journal.ts";
+import { lockHolder } from "../run/lock.ts";
+import { oneLine } from "../text.ts";
+import { type Summary, summarize } from "../ui/summary.ts";
+import { type Location, locateRepository } from "../workspace/location.ts";
+import { maskFor } from "../workspace/secrets.ts";
+
+/** A repository's runs, for commands that work beside a run. It needs no valid config and no tracker. */
+export interface History extends Location, Disposable {
+  journal: Journal;
+  /** Newest first. */
+  runs: RunRecord[];
+}
+
+export async function openHistory(dir = "."): Promise<History> {
+  const location = await locateRepository(dir);
+  const journal = new Journal(location.root, maskFor(process.env));
+  return { ...location, journal, runs: journal.runs(), [Symbol.dispose]: () => journal[Symbol.dispose]() };
+}
+
+export const NO_RUNS = "There has been no run in this repository yet. Start one with `adscaile`.";
+
+/** The run with this id, or with an id that ends so, or the latest run of the workflow with this name. */
+export function findRun({ runs }: History, name: string | undefined): RunRecord {
+  const run = runs.find(({ id, workflow }) => name === undefined || [id, id.slice(-4), workflow].includes(name));
+  if (run) return run;
+  if (runs.length === 0) throw new UsageError(NO_RUNS);
+  const latest = runs.slice(0, 5).map(({ id }) => id);
+  throw new UsageError(`There is no run "${oneLine(name ?? "")}". The latest are ${latest.join(", ")}.`);
+}
+
+export function isLive({ gitDir }: Location, run: RunRecord): boolean {
+  return lockHolder(gitDir)?.includes(run.id) ?? false;
+}
+
+/** A run that was killed had no time to say so, but its lock is gone. */
+export function summaryOf(history: History, run: RunRecord): Summary {
+  const live = isLive(history, run);
+  const summary = { ...summarize(run.id, history.journal.events(run.id)), workflow: run.workflow };
+  if (summary.status !== "running" || live) return summary;
+  return { ...summary, status: "paused", reason: "The runner was killed, or the machine went down." };
+}
