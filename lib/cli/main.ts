@@ -14,6 +14,7 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<{ defau
   stories: ["List every story, with its blockers.", () => import("./commands/stories.ts")],
   retry: ["Reopen a blocked story.", () => import("./commands/retry.ts")],
   approve: ["Release a story's edits to protected paths.", () => import("./commands/approve.ts")],
+  clean: ["Remove old logs and, if asked, the slots.", () => import("./commands/clean.ts")],
   demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
 };
 

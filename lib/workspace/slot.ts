@@ -164,7 +164,8 @@ export class Slot implements Place {
   async recover(): Promise<void> {
     const { lease } = this.#record;
     if (this.#tree !== undefined) this.tree.removeLocks(lease?.branch);
-    if (this.#tree !== undefined && !lease?.holdsWork) {
+    if (this.#tree !== undefined && (await this.tree.standOnCommit())) this.#updateLease({ holdsWork: false });
+    if (this.#tree !== undefined && !this.#record.lease?.holdsWork) {
       const status = await this.tree.status();
       if (isDirty(status, this.litter)) {
         const ref = await setAside(this.tree, status, this.litter);

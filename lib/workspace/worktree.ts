@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../errors.ts";
 import { isFile, isInside } from "./files.ts";
 import { git, gitOnPaths } from "./git.ts";
@@ -69,6 +69,13 @@ export class Worktree {
       if (kind === "1" && /^S.(M.|.U)$/.test(third)) status.dirtySubmodules.push(path);
     }
     return status;
+  }
+
+  /** If a person has deleted the branch that is checked out here, gives HEAD a commit again and says so. */
+  async standOnCommit(): Promise<boolean> {
+    if (await this.repo.find(`worktrees/${basename(this.admin)}/HEAD`)) return false;
+    await this.git(["update-ref", "--no-deref", "HEAD", await this.repo.resolve("HEAD")]);
+    return true;
   }
 
   async stageAllBut(paths: string[]): Promise<void> {

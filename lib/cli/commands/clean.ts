@@ -1,0 +1,67 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { runFolder } from "../../run/job.ts";
+import { lockRepository } from "../../run/lock.ts";
+import { harmless } from "../../text.ts";
+import { counted } from "../../ui/words.ts";
+import { childEnvironment } from "../../workspace/environment.ts";
+import { Slots, workspaceFolder } from "../../workspace/slots.ts";
+import { command } from "../command.ts";
+import { report } from "../exit.ts";
+import { flag } from "../flags.ts";
+import { openProject, type Project } from "../project.ts";
+
+const DAY_MS = 86_400_000;
+
+const flags = {
+  olderThan: z
+    .string()
+    .regex(/^\d+d?$/, "give a number of days, like 14")
+    .transform((days) => Number.parseInt(days, 10))
+    .default(14)
+    .meta({ value: "DAYS", description: "remove the logs of runs older than this (default 14)" }),
+  slots: flag.toggle("remove the slots too; work in them is first committed to its branch"),
+};
+
+export default command(flags, async ({ olderThan, slots: withSlots, repo, json }) => {
+  using project = await openProject(repo);
+  using _lock = lockRepository(project.repo.gitDir, "adscaile clean");
+  const runs = removeRuns(project, Date.now() - olderThan * DAY_MS);
+  const slots = withSlots ? await removeSlots(project) : [];
+  report(
+    json,
+    { runs, slots },
+    () => `Removed the logs of ${counted(runs.length, "run")}, and ${counted(slots.length, "slot")}.`,
+  );
+});
+
+function removeRuns({ repo, journal }: Project, before: number): string[] {
+  const old = journal.runs().filter((run, index) => run.startedAt <= before && (index > 0 || run.status === "done"));
+  for (const { id } of old) {
+    rmSync(runFolder(repo.root, id), { recursive: true, force: true });
+    journal.deleteRun(id);
+  }
+  return old.map(({ id }) => id);
+}
+
+async function removeSlots({ repo, config, journal }: Project): Promise<string[]> {
+  const folder = workspaceFolder(repo.root, config.workspace.path);
+  const slots = new Slots({
+    repo,
+    folder,
+    hooks: config.hooks,
+    copy: [],
+    env: childEnvironment(config.env),
+    signal: new AbortController().signal,
+    warn: (message) => console.error(harmless(journal.mask(message))),
+  });
+  await slots.recover();
+  const dirs = slots.existing().map(({ dir }) => dir);
+  for (const dir of dirs) {
+    await repo.git(["worktree", "remove", "--force", dir]);
+    rmSync(`${dir}.json`, { force: true });
+  }
+  rmSync(join(folder, "view"), { recursive: true, force: true });
+  return dirs;
+}
