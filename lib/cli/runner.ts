@@ -14,6 +14,7 @@ import { progressLine } from "../ui/lines.ts";
 import { summarize } from "../ui/summary.ts";
 import { closingTable } from "../ui/table.ts";
 import { keepAwake } from "../workspace/awake.ts";
+import { removeStaleLocks } from "../workspace/stale-locks.ts";
 import { assembleRun } from "./assemble.ts";
 import { exitCodeOf, explain, report } from "./exit.ts";
 import { type Flags, type Typed, valuesOf } from "./flags.ts";
@@ -69,7 +70,7 @@ export async function runWorkflow<F extends Flags>(
   const attempt = (action: () => Promise<void>) => action().catch((error: unknown) => errors.push(error));
   await attempt(async () => {
     copyPrompts(run);
-    if (!changesNothing) await run.slots.recover();
+    if (!changesNothing) await recover(run);
     await workflow.run(run, args);
   });
   if (!changesNothing) await attempt(() => commitStatuses(run));
@@ -78,6 +79,13 @@ export async function runWorkflow<F extends Flags>(
   const summary = summarize(id, journal.events(id));
   report(flags.json, summary, () => closingTable(summary));
   return code;
+}
+
+async function recover(run: Run): Promise<void> {
+  for (const lock of removeStaleLocks(run.repo.gitDir)) {
+    run.emit({ type: "notice", message: `Removed ${lock}, which git left before the machine last started.` });
+  }
+  await run.slots.recover();
 }
 
 function conclude(run: Run, record: RunRecord, errors: unknown[], repo: string | undefined): number {

@@ -8,7 +8,6 @@ import { viewOf } from "../workspace/view.ts";
 import { type Assignment, ticketSections } from "./assignment.ts";
 import { announce } from "./board.ts";
 import type { Blocked } from "./outcomes.ts";
-import { updateRecord } from "./records.ts";
 import type { Run } from "./run.ts";
 import { closeStory, openTicket } from "./ticket.ts";
 
@@ -22,7 +21,6 @@ export async function handBack(run: Run, story: Assignment, why: Blocked): Promi
 
   const note = join(stateFolder(run.repo.root), "notes", `${safeName(key)}.md`);
   writeAtomically(note, `# ${oneLine(key)}: ${oneLine(title)}\n\n${text}\n`);
-  updateRecord(run, key, { handBack: { note: text }, repairs: undefined, repairing: undefined });
   const reason = oneLine(why.reason, 1000);
   await closeStory(run, { key, title, branch, outcome: "blocked", reason, note, settled: true }, text);
   // If a person reopens it before a resume, its attempts start anew.

@@ -1,24 +1,20 @@
 import { GitError, tryGit } from "../workspace/git.ts";
 import { commitMessage } from "./assignment.ts";
 import { change } from "./change.ts";
+import { withMarkers } from "./collect.ts";
 import type { Blocked } from "./outcomes.ts";
 import type { Work } from "./work.ts";
 
-export interface CaughtUp {
-  kind: "caught-up";
-  /** What git alone made of the merge. Whatever differs from it is an agent's doing. */
-  tree: string;
-}
-
 /** Merges the base into the branch. A conflict goes to the merger. */
-export async function catchUp(work: Work): Promise<CaughtUp | Blocked> {
-  const { base, tree, conflicts } = await work.step("trial", async () => {
+export async function catchUp(work: Work): Promise<{ kind: "caught-up" } | Blocked> {
+  const { base, conflicts } = await work.step("trial", async () => {
     const [base, head] = [await work.base.tip(), await work.head()];
-    if (await work.repo.contains(head, base)) return { tree: await work.repo.treeOf(head), conflicts: [] };
+    const left = head === base ? [] : await leftInConflict(work, base, head);
+    if (left.length === 0 && (await work.repo.contains(head, base))) return { conflicts: [] };
     const trial = await work.repo.trialMerge(head, base);
-    return { base, tree: trial.tree, conflicts: trial.kind === "conflict" ? trial.files : [] };
+    return { base, conflicts: [...new Set([...left, ...(trial.kind === "conflict" ? trial.files : [])])] };
   });
-  if (base === undefined) return { kind: "caught-up", tree };
+  if (base === undefined) return { kind: "caught-up" };
 
   await work.step("merge", () => beginMerge(work, base));
   if (conflicts.length > 0) {
@@ -37,7 +33,18 @@ export async function catchUp(work: Work): Promise<CaughtUp | Blocked> {
     const entry = await work.slot.setUpAgain();
     if (entry.kind !== "ready") throw new Error(`the setup hook ${entry.result.ending} once the base was merged in`);
   });
-  return { kind: "caught-up", tree };
+  return { kind: "caught-up" };
+}
+
+/** A merge that was cut off, or given up, was committed as it stood, and git no longer knows of its conflicts. */
+async function leftInConflict(work: Work, base: string, head: string): Promise<string[]> {
+  const merges = await work.repo.git(["log", "--merges", "--first-parent", "--format=%P", `${base}..${head}`]);
+  const files: string[] = [];
+  for (const [ours, theirs] of merges.split("\n").map((parents) => parents.split(" "))) {
+    const trial = ours && theirs ? await work.repo.trialMerge(ours, theirs) : undefined;
+    if (trial?.kind === "conflict") files.push(...trial.files);
+  }
+  return withMarkers(work, files);
 }
 
 async function beginMerge(work: Work, base: string): Promise<void> {

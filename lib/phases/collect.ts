@@ -49,7 +49,7 @@ async function keep(work: Work, submodules: string[]): Promise<Blocked> {
   );
 }
 
-async function withMarkers({ slot }: Work, paths: string[]): Promise<string[]> {
+export async function withMarkers({ slot }: Work, paths: string[]): Promise<string[]> {
   const marked: string[] = [];
   for (const path of paths.filter((name) => isFile(join(slot.dir, name)))) {
     if (/^(<{7}|>{7}) /m.test(await Bun.file(join(slot.dir, path)).text())) marked.push(path);

@@ -4,10 +4,11 @@ import { catchUp } from "./catch-up.ts";
 import { change } from "./change.ts";
 import { check } from "./check.ts";
 import type { Execution } from "./outcomes.ts";
-import type { Repair } from "./records.ts";
+import { type Repair, recordOf } from "./records.ts";
 import { review } from "./review.ts";
 import type { Run } from "./run.ts";
 import { inSlot } from "./setup.ts";
+import type { Work } from "./work.ts";
 
 /** A merge may be taken up again from anywhere in the script, so its steps do not hang from the caller's scope. */
 export function repairScope(run: Run, story: Assignment): Run {
@@ -17,6 +18,7 @@ export function repairScope(run: Run, story: Assignment): Run {
 /** Has the merger mend a conflict or a red merge result on the story's branch. Its work is checked and reviewed. */
 export function repair(run: Run, story: Assignment, { id, failure }: Repair): Promise<Execution> {
   const job = repairScope(run, story).scope(id);
+  const { approved = "" } = recordOf(run, story.key) ?? {};
   run.stepAside();
   return job.step("repair", () =>
     inSlot(job, story, async (work) => {
@@ -38,7 +40,14 @@ export function repair(run: Run, story: Assignment, { id, failure }: Repair): Pr
         if (mended.kind === "blocked") return mended;
       }
       const text = "The branch was approved. Then the base was merged into it, and the merger made the changes below.";
-      return review(work, { state: merged.tree, sections: [{ title: "Why this is reviewed again", text }] });
+      const state = await withoutAgents(work, approved);
+      return review(work, { state, sections: [{ title: "Why this is reviewed again", text }] });
     }),
   );
+}
+
+/** What git alone makes of the approved commit and the base. The rest is an agent's doing, in whichever run. */
+async function withoutAgents({ repo, base, head }: Work, approved: string): Promise<string> {
+  const merged = await repo.git(["merge-base", await head(), await base.tip()]);
+  return (await repo.trialMerge(approved, merged)).tree;
 }

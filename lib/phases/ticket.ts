@@ -58,7 +58,9 @@ export async function closeStory(run: Run, standing: Standing, text: string, com
     seconds: Math.round(run.board.timeOn(key) / 1000),
   };
   const change = { status: outcome === "merged" ? "done" : "blocked", report } as const;
-  updateRecord(run, key, { closing: { standing, change, commit } });
+  // One write: a story that has forgotten its repairs, and is not closing, would go through them again.
+  const handedBack = outcome === "blocked" && { handBack: { note: text }, repairs: undefined, repairing: undefined };
+  updateRecord(run, key, { ...handedBack, closing: { standing, change, commit } });
   announce(run, standing, outcome, standing.reason, standing);
   await finishClosing(run, key);
 }

@@ -33,7 +33,10 @@ export interface GitResult {
   stderr: string;
 }
 
-/** A local git command. It is detached, so that neither Ctrl-C nor our death stops it half-way through a write. */
+/**
+ * A local git command. Neither Ctrl-C nor our death may stop it half-way through a write, so it is detached, and it
+ * is the shell's child: `bun --no-orphans` kills our own children when we die.
+ */
 export async function tryGit(cwd: string, args: string[], { input, env }: GitOptions = {}): Promise<GitResult> {
   const { ok, stdout, stderr } = await $({
     cwd,
@@ -44,7 +47,7 @@ export async function tryGit(cwd: string, args: string[], { input, env }: GitOpt
     nothrow: true,
     quiet: true,
     timeout: TIMEOUT_MS,
-  })`exec git ${SETTINGS} ${args}`;
+  })`git ${SETTINGS} ${args}; exit`;
   return { ok, stdout, stderr };
 }
 
