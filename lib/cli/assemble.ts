@@ -1,7 +1,9 @@
+import { resolve } from "node:path";
 import { assertAgentsUsable } from "../agents/roles.ts";
 import { UsageError } from "../errors.ts";
 import { Board } from "../phases/board.ts";
 import { MergeQueue } from "../phases/merge-queue.ts";
+import type { Approved } from "../phases/outcomes.ts";
 import type { Execute, Run } from "../phases/run.ts";
 import { Base } from "../run/base.ts";
 import { Budget, type Limits } from "../run/budget.ts";
@@ -10,6 +12,8 @@ import type { Event } from "../run/events.ts";
 import { createJob } from "../run/job.ts";
 import type { RunRecord } from "../run/journal.ts";
 import { childEnvironment, gitSettings } from "../workspace/environment.ts";
+import { openSandbox } from "../workspace/sandbox/index.ts";
+import { learnSecrets } from "../workspace/secrets.ts";
 import { Slots, workspaceFolder } from "../workspace/slots.ts";
 import type { Project } from "./project.ts";
 
@@ -34,12 +38,17 @@ export async function assembleRun({ repo, config, journal, tracker }: Project, p
   const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
   assertAgentsUsable(config, repo.root);
 
+  learnSecrets(config.workspace.copy.map((path) => resolve(repo.root, path)));
+  const folder = workspaceFolder(repo.root, config.workspace.path);
+  const env = { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) };
+  const { sandbox, warnings } = await openSandbox(config.sandbox, { repo, folder, env });
   const slots = new Slots({
     repo,
-    folder: workspaceFolder(repo.root, config.workspace.path),
+    folder,
     hooks: config.hooks,
     copy: config.workspace.copy,
-    env: { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) },
+    env,
+    sandbox,
     signal,
     warn: (message) => job.emit({ type: "warning", message }),
   });
@@ -48,17 +57,36 @@ export async function assembleRun({ repo, config, journal, tracker }: Project, p
     board.observe(event);
     budget.observe(event);
   }
+  const handedBack: Promise<string | undefined>[] = [];
   const listen = (event: Event): void => {
+    if (event.type === "story" && event.outcome === "blocked" && event.branch)
+      handedBack.push(repo.tipOf(event.branch));
     board.observe(event);
     parts.show(event);
   };
   const base = new Base(repo, record.base);
   const job = createJob({ id: record.id, config, checks, repo, base, slots, journal, budget, signal, listen });
+  if (sandbox === undefined) {
+    await base.watch(async () => [
+      ...journal
+        .facts<Approved>("approval")
+        .entries()
+        .map(([, { commit }]) => commit),
+      ...(await Promise.all(handedBack)).filter((tip) => tip !== undefined),
+    ]);
+  }
+  for (const message of warnings) job.emit({ type: "warning", message });
   return { ...job, tracker, board, queue: new MergeQueue(job), execute: parts.execute ?? missing, stepAside() {} };
 }
 
-/** Agents hold no signing key, and must not repack what other worktrees are using. */
-const AGENTS_GIT = { "commit.gpgsign": "false", "tag.gpgsign": "false", "gc.auto": "0", "maintenance.auto": "false" };
+/** Agents hold no signing key, and must not repack what other worktrees are using. Reflogs show their commits. */
+const AGENTS_GIT = {
+  "commit.gpgsign": "false",
+  "tag.gpgsign": "false",
+  "gc.auto": "0",
+  "maintenance.auto": "false",
+  "core.logAllRefUpdates": "true",
+};
 
 function missing(): never {
   throw new UsageError("This workflow calls schedule() and has no `execute` function. Add one to workflow({ … }).");

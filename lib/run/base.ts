@@ -1,16 +1,36 @@
-import { UsageError } from "../errors.ts";
+import { Paused, UsageError } from "../errors.ts";
+import { listed } from "../text.ts";
 import type { Repository } from "../workspace/repository.ts";
+import { watchSlots } from "../workspace/sandbox/trespass.ts";
 
 /** The branch that stories start from and land on. */
 export class Base {
+  #watch: { seen: string; unreviewed: ReturnType<typeof watchSlots> } | undefined;
+
   constructor(
     readonly repo: Repository,
     readonly name: string,
     readonly ref: string = `refs/heads/${name}`,
   ) {}
 
-  tip(): Promise<string> {
-    return this.repo.resolve(this.ref);
+  /** Pauses the run if the base is watched and has gained an agent's commits that nobody reviewed. */
+  async tip(): Promise<string> {
+    const tip = await this.repo.resolve(this.ref);
+    if (this.#watch === undefined || this.#watch.seen === tip) return tip;
+    const { seen, unreviewed } = this.#watch;
+    const commits = (await unreviewed(seen, tip)).map((id) => id.slice(0, 8));
+    if (commits.length > 0) {
+      throw new Paused(
+        `${this.name} has gained commits that an agent made and nobody reviewed: ${listed(commits)}. Without a sandbox, an agent can move any branch. Keep them, or put ${this.name} back to ${seen.slice(0, 8)}, then resume.`,
+      );
+    }
+    this.#watch.seen = tip;
+    return tip;
+  }
+
+  /** For a run with no sandbox. `vouched` gives the commits that a person may merge: approved or handed back. */
+  async watch(vouched: () => Promise<string[]>): Promise<void> {
+    this.#watch = { seen: await this.tip(), unreviewed: watchSlots(this.repo, vouched) };
   }
 }
 

@@ -61,6 +61,20 @@ function pattern(allowed: string[]) {
 
 const usd = z.number().nonnegative();
 
+/** `sandbox: off` is short for `sandbox: { mode: off }`, and some YAML writers spell that `false`. */
+const sandbox = z.preprocess(
+  (value) => (typeof value === "object" ? value : { mode: value }),
+  section({
+    mode: z.preprocess(
+      (value) => (value === false ? "off" : typeof value === "string" ? value.toLowerCase() : value),
+      z.enum(["auto", "required", "off"], "write auto, required or off").default("auto"),
+    ),
+    network: z.boolean("write true or false").default(true),
+    paths: z.array(text).default([]),
+    sockets: z.array(text).default([]),
+  }),
+);
+
 export const configSchema = section({
   base: line.optional(),
   checks: z.array(check, "write a list, like [npm test]").optional(),
@@ -89,6 +103,7 @@ export const configSchema = section({
     timeout: duration.prefault("30m"),
   }).prefault({}),
   env: names.default([]),
+  sandbox: sandbox.prefault({}),
   protected: z.array(text).default([]),
   storyBudget: z.number().positive().default(15),
   prices: z.record(text, section({ input: usd, output: usd, cacheRead: usd.optional() })).default({}),

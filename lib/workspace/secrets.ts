@@ -1,3 +1,7 @@
+import { readFileSync, statSync } from "node:fs";
+import { parseEnv } from "node:util";
+import { isFile } from "./files.ts";
+
 export const MASK = "[secret]";
 
 const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|WEBHOOK)(_|$)|PGPASSWORD/i;
@@ -7,8 +11,31 @@ const SHORTEST = 8;
 
 export type Mask = (text: string) => string;
 
+type Variables = Record<string, string | undefined>;
+
+/** A larger file is data, not settings. */
+const LARGEST_FILE = 1024 * 1024;
+
+/** Like the environment, these belong to the whole process: its last error message must hide them too. */
+let fromFiles: string[] = [];
+
+/** From now on every mask also hides the secrets of these files, which are read like a `.env`. */
+export function learnSecrets(paths: string[]): void {
+  const files = paths.filter((path) => isFile(path) && statSync(path).size <= LARGEST_FILE);
+  const variables = files.map((path) => parseEnv(new TextDecoder().decode(readFileSync(path))));
+  fromFiles = [...fromFiles, ...secretsOf(variables)];
+}
+
 /** Hides the values of variables that are named like secrets, and the passwords in URLs. */
-export function maskFor(...sources: Record<string, string | undefined>[]): Mask {
+export function maskFor(...sources: Variables[]): Mask {
+  const own = secretsOf(sources);
+  return (text) =>
+    [...own, ...fromFiles]
+      .sort((a, b) => b.length - a.length)
+      .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+}
+
+function secretsOf(sources: Variables[]): string[] {
   const values = sources.flatMap(Object.entries).flatMap(([name, value = ""]: [string, string | undefined]) => {
     const named = SECRET_NAME.test(name) && !/^GIT_CONFIG_|_(FILE|PATH|DIR)$/.test(name);
     return [named ? value : "", URL.parse(value)?.password ?? ""];
@@ -16,8 +43,7 @@ export function maskFor(...sources: Record<string, string | undefined>[]): Mask 
   const spellings = values
     .filter((value) => value.length >= SHORTEST)
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())]);
-  const secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);
-  return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  return [...new Set(spellings)];
 }
 
 export function maskedJson(value: unknown, mask: Mask): string {

@@ -8,6 +8,8 @@ import type { Access, Place } from "./place.ts";
 import { type ProcessResult, runProcess, shellLine } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
+import type { Sandbox } from "./sandbox/index.ts";
+import { disarmNested } from "./sandbox/nested.ts";
 import { type Lease, readSlotRecord, type SlotRecord } from "./slot-record.ts";
 import { Worktree, type WorktreeStatus } from "./worktree.ts";
 
@@ -19,6 +21,7 @@ export interface SlotSettings {
   hooks: Partial<Record<HookName, string>> & { timeout: number };
   copy: string[];
   env: Env;
+  sandbox?: Sandbox;
   signal: AbortSignal;
   warn(message: string): void;
 }
@@ -68,8 +71,9 @@ export class Slot implements Place {
     return { ...this.settings.env, ...lease, ...(story !== undefined && { ADSCAILE_STORY: story }) };
   }
 
-  async confine(argv: string[], _access?: Access): Promise<string[]> {
-    return argv;
+  async confine(argv: string[], access?: Access): Promise<string[]> {
+    const { branch, story } = this.#record.lease ?? {};
+    return this.settings.sandbox?.confine(argv, this.dir, access, { tree: this.tree, branch, story }) ?? argv;
   }
 
   /** Begins a lease. After a failed hook, call it again to go on from that hook. */
@@ -99,6 +103,7 @@ export class Slot implements Place {
   /** After the tree has changed under a lease, as by a merge. Commit first: uncommitted changes are dropped. */
   async setUpAgain(): Promise<Entry> {
     this.#updateLease({ holdsWork: false });
+    await this.#disarm();
     await furnish(this.tree, this.settings.copy, this.settings.signal);
     return this.#setUp();
   }
@@ -112,6 +117,7 @@ export class Slot implements Place {
       return await action();
     } finally {
       this.tree.removeLocks(branch);
+      await this.#disarm();
       const status = await this.tree.status();
       if (status.head !== before) await setAside(this.tree, status, this.litter);
       if (status.head !== before || isDirty(status, this.litter)) {
@@ -127,13 +133,14 @@ export class Slot implements Place {
     const { repo, warn } = this.settings;
     const branch = this.#record.lease?.branch;
     this.tree.removeLocks(branch);
+    await this.#disarm();
     const status = await this.tree.status();
     if (branch === undefined || status.branch === branch) return status;
 
     const tip = await repo.tipOf(branch);
     this.tree.forgetOperations();
     if (tip === undefined || (await repo.contains(status.head, tip))) {
-      await this.tree.git(["update-ref", `refs/heads/${branch}`, status.head]);
+      await this.tree.git(["update-ref", "--no-deref", `refs/heads/${branch}`, status.head]);
       await this.tree.git(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
       return { ...status, branch };
     }
@@ -164,6 +171,7 @@ export class Slot implements Place {
   async recover(): Promise<void> {
     const { lease } = this.#record;
     if (this.#tree !== undefined) this.tree.removeLocks(lease?.branch);
+    await this.#disarm();
     if (this.#tree !== undefined && (await this.tree.standOnCommit())) this.#updateLease({ holdsWork: false });
     if (this.#tree !== undefined && !this.#record.lease?.holdsWork) {
       const status = await this.tree.status();
@@ -188,6 +196,7 @@ export class Slot implements Place {
     this.tree.forgetOperations();
     await repo.inTurn(() => this.tree.git(["checkout", "--quiet", "--force", ...what, "--"]));
     await this.tree.removeUntrackedBut(this.#record.provisioned ?? []);
+    await this.#disarm();
     await furnish(this.tree, copy, signal);
     this.#checkedOut = true;
   }
@@ -215,6 +224,11 @@ export class Slot implements Place {
     if (isDirty(status, this.litter) || this.tree.isMerging) {
       await commitUnchecked(this.tree, this.litter, lease.salvageMessage);
     }
+  }
+
+  /** Between a sandboxed command, or a checkout of what it committed, and our own git. */
+  async #disarm(): Promise<void> {
+    if (this.settings.sandbox && this.#tree) await disarmNested(this.#tree);
   }
 
   async #hook(hook: HookName): Promise<Entry> {

@@ -15,7 +15,7 @@ export function viewOf(commit: string, settings: SlotSettings): Promise<Place> {
   return inTurn(() => refresh(commit, settings));
 }
 
-async function refresh(commit: string, { repo, folder, env }: SlotSettings): Promise<Place> {
+async function refresh(commit: string, { repo, folder, env, sandbox }: SlotSettings): Promise<Place> {
   const dir = join(folder, "view");
   const alternates = join(dir, ".git/objects/info/alternates");
   if (!existsSync(alternates)) {
@@ -29,5 +29,5 @@ async function refresh(commit: string, { repo, folder, env }: SlotSettings): Pro
   rmSync(join(dir, ".git/index.lock"), { force: true });
   await git(dir, ["reset", "--quiet", "--hard"], { env: { GIT_LFS_SKIP_SMUDGE: "1" } });
   await git(dir, ["clean", "-ffdxq"]);
-  return { dir, env, confine: async (argv) => argv };
+  return { dir, env, confine: async (argv, access) => sandbox?.confine(argv, dir, access) ?? argv };
 }

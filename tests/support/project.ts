@@ -74,7 +74,9 @@ export function project({ stories = ["P-1"], config = {}, files = {}, agents = {
   commit(
     {
       "README.md": "# Shop\n",
-      ...(config && { "adscaile.yaml": stringify({ checks: ["true"], ...config }) }),
+      ...(config && {
+        "adscaile.yaml": stringify({ checks: ["true"], sandbox: process.env.TEST_SANDBOX ?? "off", ...config }),
+      }),
       ...Object.fromEntries(backlog.map(([key, fields]) => [`backlog/${key}.md`, storyFile(key, fields)])),
       ...files,
     },
