@@ -47,6 +47,7 @@ export async function assembleRun({ repo, config, journal, tracker }: Project, p
     folder,
     hooks: config.hooks,
     copy: config.workspace.copy,
+    databasePerSlot: config.workspace.databasePerSlot,
     env,
     sandbox,
     signal,

@@ -1,5 +1,6 @@
 import { everyonesTrouble, messageOf } from "../errors.ts";
 import type { Finding } from "../run/events.ts";
+import type { Evidence } from "../run/evidence.ts";
 
 export interface Blocked {
   kind: "blocked";
@@ -28,6 +29,8 @@ export interface Approved {
   commit: string;
   /** Those that were too slight to send the work back. */
   findings: Finding[];
+  /** Missing where a workflow approves without `review`. */
+  evidence?: Evidence;
 }
 
 export type Execution = Approved | Blocked | Waiting;

@@ -5,10 +5,11 @@ import type { Section } from "../agents/message.ts";
 import { referenceFolder } from "../agents/reference.ts";
 import type { Contract } from "../agents/tags.ts";
 import type { Finding } from "../run/events.ts";
+import type { Proof } from "../run/evidence.ts";
 import { digest, oneLine } from "../text.ts";
 import { writePatch } from "../workspace/changes.ts";
 import { change } from "./change.ts";
-import { commandOf } from "./check.ts";
+import { evidenceAsMarkdown, gatherEvidence } from "./evidence.ts";
 import { nothingCommitted } from "./implement.ts";
 import { type Approved, type Blocked, blocked } from "./outcomes.ts";
 import { approvalOf, recordApproval } from "./verdicts.ts";
@@ -32,7 +33,14 @@ export const REVIEW: Contract<{ verdict: "approve" | "changes"; findings?: Findi
   schema: z.object({ verdict: word.pipe(z.enum(["approve", "changes"])), findings: z.array(finding).nullish() }),
 };
 
-type Rejected = { kind: "rejected"; commit: string; findings: Finding[] };
+type Rejected = { kind: "rejected"; by: "reviewer" | "proof"; commit: string; findings: Finding[] };
+
+/** Why `proof: require` sends a branch back. */
+const UNPROVEN: Partial<Record<Proof["kind"], string>> = {
+  "no-tests": "No test file was added or changed. Add a test that fails without your change and passes with it.",
+  "passes-on-base":
+    "The branch's tests pass on the base too, without the rest of the change. Add a test that fails there.",
+};
 
 /** What the reviewer has seen before, so that it can keep to what is new. */
 export interface Earlier {
@@ -50,16 +58,20 @@ export async function review(work: Work, earlier?: Earlier): Promise<Approved | 
 
     const text = describeFindings(verdict.findings);
     if (number >= REVIEWS) {
-      return blocked(`after ${number} reviews, the reviewer still wants changes: ${oneLine(text)}`, { detail: text });
+      return blocked(`after ${number} reviews, the ${verdict.by} still wants changes: ${oneLine(text)}`, {
+        detail: text,
+      });
     }
     const fixed = await change(round.scope("fix"), {
       role: "implementer",
       prompt: "implement",
-      task: "The reviewer sent the work back. Deal with each finding, test first, and commit.",
-      sections: [{ title: "The reviewer's findings", text }],
+      task: `The ${verdict.by} sent the work back. Deal with each finding, test first, and commit.`,
+      sections: [{ title: `The ${verdict.by}'s findings`, text }],
       subject: `${work.story.title} (review findings)`,
     });
     if (fixed.kind === "blocked") return fixed;
+    // The reviewer has not seen this commit, so it is no starting point for the next review.
+    if (verdict.by === "proof") continue;
     const sections = [
       { title: "The open findings of the last review", text },
       { title: "What the implementer says about them", text: fixed.answer },
@@ -79,19 +91,29 @@ export function describeFindings(findings: Finding[]): string {
 }
 
 async function judge(work: Work, earlier: Earlier | undefined): Promise<Approved | Rejected | Blocked> {
-  if (!(await work.isAhead())) return nothingCommitted({ answer: "The branch does not differ from the base." });
+  const changes = await work.changes();
+  if (changes.length === 0) return nothingCommitted({ answer: "The branch does not differ from the base." });
   const commit = await work.head();
   const known = approvalOf(work, work.story, commit);
   if (known) return known;
 
+  // Stored, because a call that was cut off goes on only if its first message is the same.
+  const { evidence, range } = await work.step(`evidence-${commit.slice(0, 12)}`, async () => {
+    const evidence = await gatherEvidence(work, commit, changes);
+    work.emit({ type: "proof", evidence });
+    return { evidence, range: earlier ? `${earlier.state}..${commit}` : `${await work.base.tip()}...${commit}` };
+  });
+  const summary = work.config.proof === "require" && UNPROVEN[evidence.proof.kind];
+  if (summary) return { kind: "rejected", by: "proof", commit, findings: [{ severity: "high", summary }] };
+
   work.emit({ type: "phase", phase: "review" });
-  const range = earlier ? `${earlier.state}..${commit}` : `${await work.base.tip()}...${commit}`;
   const request = requestIn(work, {
     role: "reviewer",
     prompt: "review",
     task: earlier ? "Review what has changed since the last review." : "Review the branch against the ticket.",
     sections: [
-      { title: "The runner's evidence", text: await evidence(work) },
+      { title: "The runner's evidence", text: evidenceAsMarkdown(evidence) },
+      { title: "Files that the branch changes", text: changes.map(({ kind, path }) => `${kind}: ${path}`).join("\n") },
       ...(earlier?.sections ?? []),
       await patchSection(work, earlier ? "What changed since the last review" : "The diff", range),
     ],
@@ -104,15 +126,10 @@ async function judge(work: Work, earlier: Earlier | undefined): Promise<Approved
 
   const findings = reply.value.findings ?? [];
   const approved = reply.value.verdict === "approve" && !findings.some(isBlocking);
-  if (approved) recordApproval(work, work.story, { kind: "approved", commit, findings });
+  const approval: Approved = { kind: "approved", commit, findings, evidence };
+  if (approved) recordApproval(work, work.story, approval);
   work.emit({ type: "verdict", commit, approved, findings });
-  return { kind: approved ? "approved" : "rejected", commit, findings };
-}
-
-async function evidence(work: Work): Promise<string> {
-  const checks = work.checks.map((one) => `Check, run by the runner before anything lands: ${commandOf(one)}`);
-  const files = (await work.changes()).map(({ kind, path }) => `${kind}: ${path}`);
-  return [...(checks.length > 0 ? checks : ["This repository has no checks."]), ...files].join("\n");
+  return approved ? approval : { kind: "rejected", by: "reviewer", commit, findings };
 }
 
 export async function patchSection(work: Work, title: string, range: string): Promise<Section> {

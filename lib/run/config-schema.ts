@@ -27,9 +27,14 @@ const argv = z.array(word, "write a list, like [./agent.sh, --fast]").min(1, "mu
 const command = z.union([line, argv], "write a shell line or a list of arguments");
 const names = z.array(z.string().regex(/^[A-Za-z_]\w*$/, "list names only: values come from the environment"));
 
+const reportPath = text.refine(
+  (path) => !/^[/~]|(^|\/)\.\.(\/|$)|[*\n]|\/$/.test(path),
+  "name one file, from the repository's root and inside it, like reports/junit.xml",
+);
+
 const check = z
   .union(
-    [command, section({ run: command, junit: text.optional(), timeout: duration.optional() })],
+    [command, section({ run: command, junit: reportPath.optional(), timeout: duration.optional() })],
     "write a shell line, a list of arguments, or { run, junit, timeout }",
   )
   .transform((value) => (typeof value === "string" || Array.isArray(value) ? { run: value } : value))
@@ -75,6 +80,15 @@ const sandbox = z.preprocess(
   }),
 );
 
+/** Letter case does not count in these, so `*Test.java` would take `Contest.java` too. Folders cover those stacks. */
+const TEST_FILES = [
+  "**/{test,tests,spec,e2e,testdata,__tests__,__snapshots__,__mocks__,androidTest,*.Tests,*.UnitTests}/**",
+  "**/*.{test,spec,cy}.*",
+  "**/*_{test,spec}.*",
+  "**/test_*.*",
+  "**/{test.*,tests.*,conftest.py,*.feature}",
+];
+
 export const configSchema = section({
   base: line.optional(),
   checks: z.array(check, "write a list, like [npm test]").optional(),
@@ -94,7 +108,11 @@ export const configSchema = section({
       .default("adscaile/{key}/work"),
     commitMessage: pattern(["key", "title"]).default("{key}: {title}"),
   }).prefault({}),
-  workspace: section({ path: text.optional(), copy: z.array(text).default([]) }).prefault({}),
+  workspace: section({
+    path: text.optional(),
+    copy: z.array(text).default([]),
+    databasePerSlot: z.boolean().default(false),
+  }).prefault({}),
   hooks: section({
     provision: line.optional(),
     snapshot: line.optional(),
@@ -104,6 +122,8 @@ export const configSchema = section({
   }).prefault({}),
   env: names.default([]),
   sandbox: sandbox.prefault({}),
+  proof: z.enum(["off", "report", "require"]).default("report"),
+  testFiles: z.array(text).default(TEST_FILES),
   protected: z.array(text).default([]),
   storyBudget: z.number().positive().default(15),
   prices: z.record(text, section({ input: usd, output: usd, cacheRead: usd.optional() })).default({}),

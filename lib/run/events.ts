@@ -1,4 +1,5 @@
 import type { Role } from "./config-schema.ts";
+import type { Evidence } from "./evidence.ts";
 
 /** `committed` is for workflows that end on a checked branch and leave review and merge to a person. */
 export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "blocked" | "waiting";
@@ -55,6 +56,7 @@ export type EventBody =
   | { type: "usage"; role: Role; model: string; tokens?: Tokens; costUsd?: number }
   | { type: "agent-ended"; role: Role; failure?: string }
   | { type: "check"; command: string; result: "passed" | "flaky" | "failed"; ms: number }
+  | { type: "proof"; evidence: Evidence }
   | { type: "verdict"; commit: string; approved: boolean; findings: Finding[] }
   | { type: "landed"; commit: string; files: string[] }
   | { type: "wait"; reason: string; until: number }

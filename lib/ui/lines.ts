@@ -19,6 +19,11 @@ const PHASES: Record<Phase, string> = {
   block: "handing back",
 };
 
+const PROOFS: Record<string, string> = {
+  "fails-on-base": "proof: its tests fail on the base",
+  "passes-on-base": "no proof: its tests pass on the base too",
+};
+
 /** What a person watching is told of an event: the time, the story, and what happened. May span lines. */
 export function progressLine(event: Event): string | undefined {
   if (event.type === "next") return `Next: ${harmless(event.command)}`;
@@ -52,6 +57,8 @@ function describe(event: Event): string | undefined {
       return event.failure === undefined ? undefined : `the ${event.role} failed: ${oneLine(event.failure, 400)}`;
     case "check":
       return `check ${event.result}: ${oneLine(event.command)} (${duration(event.ms)})`;
+    case "proof":
+      return PROOFS[event.evidence.proof.kind];
     case "verdict":
       return verdict(event.approved, event.commit, event.findings);
     case "landed":

@@ -3,7 +3,7 @@ import { Paused } from "../errors.ts";
 import { cutMiddle } from "../text.ts";
 import type { Env } from "./environment.ts";
 import { writeAtomically } from "./files.ts";
-import { furnish } from "./furnish.ts";
+import { fetchContents, furnish } from "./furnish.ts";
 import type { Access, Place } from "./place.ts";
 import { type ProcessResult, runProcess, shellLine } from "./process.ts";
 import type { Repository } from "./repository.ts";
@@ -20,6 +20,7 @@ export interface SlotSettings {
   folder: string;
   hooks: Partial<Record<HookName, string>> & { timeout: number };
   copy: string[];
+  databasePerSlot?: boolean;
   env: Env;
   sandbox?: Sandbox;
   signal: AbortSignal;
@@ -126,6 +127,22 @@ export class Slot implements Place {
       }
       this.#updateLease({ holdsWork });
     }
+  }
+
+  /** Runs something on another commit, and comes back. The branch does not move, even if the runner dies meanwhile. */
+  visit<T>(commit: string, action: () => Promise<T>): Promise<T> {
+    const { repo, signal } = this.settings;
+    const branch = this.#record.lease?.branch;
+    const goTo = async (...what: string[]): Promise<void> => {
+      this.tree.removeLocks(branch);
+      await repo.inTurn(() => this.tree.git(["checkout", "--quiet", "--force", ...what, "--"]));
+      await fetchContents(this.tree, signal);
+    };
+    return this.scratch(async () => {
+      const home = branch === undefined ? ["--detach", (await this.tree.status()).head] : [branch];
+      await goTo("--detach", commit);
+      return action().finally(() => goTo(...home));
+    });
   }
 
   /** The worktree's status, with HEAD back on the lease's branch wherever an agent has left it. */

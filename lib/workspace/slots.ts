@@ -40,7 +40,17 @@ export class Slots {
 
   constructor(readonly settings: SlotSettings) {}
 
+  get #hasDatabase(): boolean {
+    const { snapshot, restore } = this.settings.hooks;
+    return snapshot !== undefined || restore !== undefined;
+  }
+
   resize(size: number): void {
+    if (size > 1 && this.#hasDatabase && !this.settings.databasePerSlot) {
+      throw new UsageError(
+        `With --parallel ${size}, one story's restore hook would undo another's database. Run one story at a time, or give each slot its own database (hooks get $ADSCAILE_SLOT) and set workspace.databasePerSlot: true in adscaile.yaml.`,
+      );
+    }
     this.#size = size;
     this.#grant();
   }
@@ -85,7 +95,7 @@ export class Slots {
   #grant(): void {
     for (const waiter of [...this.#waiting]) {
       const { queue, branch } = waiter.wish;
-      const own = queue && this.settings.hooks.snapshot === undefined;
+      const own = queue && !this.#hasDatabase;
       const numbers = own ? [QUEUE_SLOT] : Array.from({ length: this.#size }, (_, index) => index + 1);
       const free = numbers.filter((number) => !this.#busy.has(number)).map((number) => this.#slot(number));
       const slot = free.find(({ lastBranch }) => branch !== undefined && lastBranch === branch) ?? free[0];

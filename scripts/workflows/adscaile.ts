@@ -1,7 +1,9 @@
 import {
+  baseline,
   flag,
   handBack,
   implement,
+  learnKnownFailures,
   merge,
   mergeWaiting,
   nothingCommitted,
@@ -35,7 +37,9 @@ export default workflow({
     const phases = new Set(args.phasesOnly);
     const merging = phases.has("merge") ? args.merge : "manual";
 
+    if (phases.has("execute")) run.slots.resize(parallel);
     if (phases.has("execute") || phases.has("merge")) await reconcile(run, { only });
+    if (merging !== "manual") await learnKnownFailures(run);
     if (merging !== "manual") await mergeWaiting(run);
     if (!phases.has("execute")) return phases.has("plan") ? preview(run, { only, maxStories }) : undefined;
 
@@ -43,6 +47,7 @@ export default workflow({
       const round = run.scope(`iteration-${iteration}`);
       const ready = await readyStories(round, { only, maxStories });
       if (ready.length === 0) break;
+      await baseline(run, { mayBeRed: only !== undefined });
 
       const stories = phases.has("plan") && !only ? await plan(round, ready) : await planAsListed(round, ready);
       if (stories.length === 0) break;

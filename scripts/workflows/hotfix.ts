@@ -1,4 +1,4 @@
-import { flag, implement, nothingCommitted, onBranch, read, taskOf, workflow } from "adscaile";
+import { baseline, flag, implement, nothingCommitted, onBranch, read, taskOf, workflow } from "adscaile";
 
 export default workflow({
   name: "hotfix",
@@ -10,7 +10,9 @@ export default workflow({
   },
 
   async run(run, args) {
-    await onBranch(run, await taskOf(run, args), async (work) => {
+    const task = await taskOf(run, args);
+    await baseline(run, { mayBeRed: true });
+    await onBranch(run, task, async (work) => {
       const brief = await read(work);
       if (brief.kind === "blocked") return brief;
       const fixed = await implement(work, brief.context);

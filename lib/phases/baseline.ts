@@ -1,0 +1,95 @@
+import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
+import { UsageError } from "../errors.ts";
+import type { Check } from "../run/config-schema.ts";
+import type { Job } from "../run/job.ts";
+import { harmless } from "../text.ts";
+import { isFile } from "../workspace/files.ts";
+import { checksDue, reasonOf, runCheck } from "./check.ts";
+import { namesOf, recordRedBase, recordReport } from "./known-failures.ts";
+import type { Run } from "./run.ts";
+import { enter } from "./setup.ts";
+
+const OUTPUT_SHOWN = 1500;
+
+const CURES = `No story could pass them, so none was started. Do one of these:
+- Mend the base, or have it mended: \`adscaile hotfix "…"\` and \`adscaile run --story KEY\` may start on a red one.
+- If a fresh checkout lacks something, add \`hooks.setup\` or \`workspace.copy\` to adscaile.yaml.
+- Give the check a JUnit report, \`{ run: …, junit: report.xml }\`, so that only new failures count.`;
+
+interface Failure {
+  reason: string;
+  output: string;
+}
+
+/** Runs the checks on the base, once in a run. With `mayBeRed`, the work at hand must turn a red base green. */
+export function baseline(run: Job, { mayBeRed = false } = {}): Promise<void> {
+  const job = run.scope("/baseline");
+  return job.step("checks", async () => {
+    if (job.config.proof === "require" && job.checks.length === 0) {
+      throw new UsageError("`proof: require` needs a check that runs the tests. Add one to `checks` in adscaile.yaml.");
+    }
+    ignoreReports(job);
+    const failures = await survey(job, job.checks);
+    if (failures.length === 0) return;
+    if (mayBeRed) {
+      const reasons = failures.map(({ reason }) => reason).join("; ");
+      return job.emit({ type: "warning", message: `On ${job.base.name}, ${reasons}. This work must turn it green.` });
+    }
+    const details = failures.map(({ reason, output }) =>
+      `- ${reason}\n${harmless(job.journal.mask(output).trimEnd().slice(-OUTPUT_SHOWN))}`.trimEnd(),
+    );
+    throw new UsageError(`The checks fail on ${job.base.name}, before any change:\n${details.join("\n")}\n\n${CURES}`);
+  });
+}
+
+/** Branches that an earlier run approved land before the baseline, and known failures must not count against them. */
+export async function learnKnownFailures(run: Run): Promise<void> {
+  const withReports = run.checks.filter(({ junit }) => junit !== undefined);
+  if (withReports.length === 0 || run.board.with("reviewed").length === 0) return;
+  const job = run.scope("/baseline");
+  await job.step("reports", async () => void (await survey(job, withReports)));
+}
+
+/** Agents run the tests too, and `git add --all` must not pick up the report. */
+function ignoreReports({ repo, checks }: Job): void {
+  const file = join(repo.gitDir, "info/exclude");
+  const present = isFile(file) ? readFileSync(file, "utf8").split(/\r?\n/) : [];
+  const rules = checks.flatMap(({ junit }) => (junit ? `/${posix.normalize(junit).replace(/[\\?[]/g, "\\$&")}` : []));
+  const missing = rules.filter((rule) => !present.includes(rule));
+  if (missing.length === 0) return;
+  mkdirSync(dirname(file), { recursive: true });
+  appendFileSync(file, `\n# Test reports, added by adscaile\n${missing.join("\n")}\n`);
+}
+
+/** Runs every one of the checks that is due, and returns the failures that no report accounts for. */
+async function survey(job: Job, checks: Check[]): Promise<Failure[]> {
+  const commit = await job.base.tip();
+  const due = (await checksDue(job, commit)).filter((one) => checks.includes(one));
+  if (due.length === 0) return [];
+
+  job.emit({ type: "notice", message: `Running the checks on ${job.base.name} first.` });
+  return job.slots.lease({}, async (slot) => {
+    const trouble = await enter(job, slot, { commit });
+    if (trouble) {
+      job.emit({ type: "warning", message: `There is no baseline, because ${trouble.reason}` });
+      return [];
+    }
+    return slot.scratch(async () => {
+      const failures: Failure[] = [];
+      for (const one of due) {
+        const { problem, report, output } = await runCheck(job, slot, one, commit);
+        if (problem === undefined) continue;
+        if (report === undefined) {
+          failures.push({ reason: reasonOf(one, problem), output });
+          continue;
+        }
+        recordReport(job, await job.repo.treeOf(commit), one, report);
+        recordRedBase(job, one, { commit, ...report });
+        const message = `These tests already fail on ${job.base.name}, so only new failures count: ${namesOf(report.failing)}.`;
+        if (report.failing.length > 0) job.emit({ type: "warning", message });
+      }
+      return failures;
+    });
+  });
+}

@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { messageOf } from "../errors.ts";
+import { oneLine } from "../text.ts";
+import { isFile } from "../workspace/files.ts";
+
+const SIZE_LIMIT_MB = 50;
+const FAILURES = new Set(["failure", "error"]);
+
+/** Tests by name. Skipped ones are in neither list. */
+export interface TestReport {
+  ran: string[];
+  failing: string[];
+}
+
+export type Reading = ({ kind: "read" } & TestReport) | { kind: "unusable"; problem: string };
+
+interface Element {
+  tag: string;
+  attributes: Record<string, string | undefined>;
+  children: Element[];
+}
+
+/** The parser's ordered form: a node is `{ tag: children, ":@": attributes }`, or text. */
+const nodes = z.array(z.record(z.string(), z.unknown()));
+const attributes = z.record(z.string(), z.string()).default({});
+
+/** Reads a JUnit XML file. `neutral` takes out of a test's name whatever differs from one slot to the next. */
+export async function readReport(path: string, neutral = (name: string): string => name): Promise<Reading> {
+  if (!isFile(path)) return unusable("was not written");
+  const file = Bun.file(path);
+  if (file.size > SIZE_LIMIT_MB * 2 ** 20) return unusable(`is larger than ${SIZE_LIMIT_MB} MB`);
+  const xml = (await file.text()).trim();
+  if (xml === "") return unusable("is empty");
+  if (xml.includes("\0")) return unusable("is not UTF-8 text");
+
+  const { XMLParser } = await import("fast-xml-parser");
+  const parser = new XMLParser({
+    preserveOrder: true,
+    ignoreAttributes: false,
+    attributeNamePrefix: "",
+    removeNSPrefix: true,
+    parseTagValue: false,
+    htmlEntities: true,
+  });
+  let cases: TestCase[];
+  try {
+    cases = casesIn(elementsOf(parser.parse(xml, true)), []);
+  } catch (error) {
+    return unusable(`is not well-formed XML (${oneLine(messageOf(error), 120)})`);
+  }
+  if (cases.length === 0) return unusable("holds no <testcase>");
+  const named = (...results: TestCase["result"][]): string[] =>
+    numbered(cases.filter(({ result }) => results.includes(result)).map(({ name }) => neutral(name)));
+  return { kind: "read", ran: named("passed", "failed"), failing: named("failed") };
+}
+
+function unusable(problem: string): Reading {
+  return { kind: "unusable", problem };
+}
+
+function elementsOf(parsed: unknown): Element[] {
+  return nodes.parse(parsed).flatMap(({ ":@": own, ...node }) =>
+    Object.entries(node)
+      .filter(([, children]) => Array.isArray(children))
+      .map(([tag, children]) => ({
+        tag: tag.toLowerCase(),
+        attributes: attributes.parse(own),
+        children: elementsOf(children),
+      })),
+  );
+}
+
+interface TestCase {
+  name: string;
+  result: "passed" | "failed" | "skipped";
+}
+
+function casesIn(elements: Element[], suites: (string | undefined)[]): TestCase[] {
+  return elements.flatMap(({ tag, attributes, children }): TestCase[] => {
+    if (tag !== "testcase") return casesIn(children, tag === "testsuite" ? [...suites, attributes.name] : suites);
+    const parts = new Set([...suites, attributes.classname, attributes.name].filter(Boolean));
+    const failed = children.some((child) => FAILURES.has(child.tag));
+    const skipped = children.some((child) => child.tag === "skipped") || attributes.status === "notrun";
+    return [{ name: [...parts].join(" > "), result: failed ? "failed" : skipped ? "skipped" : "passed" }];
+  });
+}
+
+/** Tests may share a name, and one's failure must not excuse another's. */
+function numbered(names: string[]): string[] {
+  const seen = new Map<string, number>();
+  return names.map((name) => {
+    const count = (seen.get(name) ?? 0) + 1;
+    seen.set(name, count);
+    return count === 1 ? name : `${name} (#${count})`;
+  });
+}
