@@ -7,7 +7,7 @@ import type { Place } from "../workspace/place.ts";
 import { MASK } from "../workspace/secrets.ts";
 import type { AgentCall, AgentSettings, Answer, Backend, Conversation } from "./backend.ts";
 import { composeMessage, quoted, type Section } from "./message.ts";
-import { costOf } from "./prices.ts";
+import { costOf, unknownPrice } from "./prices.ts";
 import { promptPath, referenceFolder, shorten } from "./reference.ts";
 import { settingsFor } from "./roles.ts";
 
@@ -30,6 +30,7 @@ export interface Request {
 /** Loaded when first used, so that commands which call no model do not pay for the SDK. */
 const BACKENDS: Record<AgentSettings["backend"], () => Promise<Backend>> = {
   anthropic: async () => (await import("./anthropic/index.ts")).anthropic,
+  "claude-code": async () => (await import("./claude-code/index.ts")).claudeCode,
   command: async () => (await import("./command.ts")).command,
 };
 
@@ -103,9 +104,12 @@ async function perform(
       job.budget.hold(until, reason);
       job.emit({ type: "wait", reason, until });
     },
-    charge({ tokens, ...usage }) {
-      const costUsd = usage.costUsd ?? (tokens && costOf(usage.model ?? model, tokens, job.config.prices));
-      job.emit({ type: "usage", role, model: usage.model ?? model, tokens, costUsd });
+    charge({ tokens, model: billed = model, ...usage }) {
+      const costUsd = usage.costUsd ?? (tokens && costOf(billed, tokens, job.config.prices));
+      if (costUsd === undefined && !job.budget.hasMetUnpriced({ model: billed, tokens })) {
+        job.emit({ type: "warning", message: unknownPrice(billed, tokens) });
+      }
+      job.emit({ type: "usage", role, model: billed, tokens, costUsd });
     },
     emit: (event) => job.emit(event),
     transcribe,

@@ -35,3 +35,12 @@ export function costOf(model: string, tokens: Tokens, configured: Config["prices
   const prompt = (tokens.input + tokens.cacheWrite * CACHE_WRITE) * input + tokens.cacheRead * cacheRead;
   return (times * (prompt + tokens.output * output)) / 1_000_000;
 }
+
+/** What to tell a person whose budget cannot count a call. */
+export function unknownPrice(model: string, tokens: Tokens | undefined): string {
+  if (tokens === undefined) {
+    return "The agent's command reports no cost, so no budget can count it. Bound the run with --until or --maxStories.";
+  }
+  const entry = `prices: { ${JSON.stringify(model)}: { input: USD, output: USD } }`;
+  return `The price of ${model} is unknown, so no budget can count it. Add \`${entry}\` to adscaile.yaml, in USD for a million tokens.`;
+}

@@ -23,11 +23,14 @@ export function modelId(name: string): string {
 }
 
 export function settingsFor(role: Role, config: Config, root: string): AgentSettings {
-  const merged = { ...defined(config.agent), ...defined(config.roles[role]) };
+  const [shared, own] = [defined(config.agent), defined(config.roles[role])];
+  // One backend's program is no use to a role that has chosen another.
+  if (own.backend !== undefined && own.backend !== backendOf(shared)) shared.command = undefined;
+  const merged = { ...shared, ...own };
   return {
     ...merged,
     role,
-    backend: merged.backend ?? (merged.command ? "command" : "anthropic"),
+    backend: backendOf(merged),
     model: modelId(merged.model ?? TIER_OF[role]),
     command: merged.command?.map((word, index) => fromRoot(word, index === 0, root)),
     timeout: merged.timeout ?? TIMEOUT_MS,
@@ -44,6 +47,11 @@ export function assertAgentsUsable(config: Config, root: string): void {
         `ANTHROPIC_API_KEY is not set, and the ${role} uses the anthropic backend. Export the key, or choose another \`agent.backend\` in adscaile.yaml.`,
       );
     }
+    if (backend === "claude-code" && Bun.which(command?.[0] ?? "claude") === null) {
+      throw new UsageError(
+        `The ${role} uses the claude-code backend, and ${command?.[0] ?? "claude"} is missing or not executable. Install Claude Code, or give its path as \`agent.command\` in adscaile.yaml.`,
+      );
+    }
     if (backend !== "command") continue;
     if (command?.[0] === undefined) {
       throw new UsageError(
@@ -56,6 +64,21 @@ export function assertAgentsUsable(config: Config, root: string): void {
       );
     }
   }
+}
+
+/** With one of these, Claude Code is billed by the token. */
+const BILLED = /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
+
+/** Every role uses Claude Code, and none is given a key. */
+export function isOnSubscription(config: Config, root: string): boolean {
+  return ROLES.every((role) => {
+    const { backend, env = [] } = settingsFor(role, config, root);
+    return backend === "claude-code" && ![...config.env, ...env].some((name) => BILLED.test(name) && process.env[name]);
+  });
+}
+
+function backendOf({ backend, command }: Config["agent"]): AgentSettings["backend"] {
+  return backend ?? (command ? "command" : "anthropic");
 }
 
 function defined(settings: Config["agent"] | undefined): Config["agent"] {

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { copyPrompts } from "../agents/reference.ts";
+import { isOnSubscription } from "../agents/roles.ts";
 import { everyonesTrouble, Paused } from "../errors.ts";
 import { announce } from "../phases/board.ts";
 import type { Run } from "../phases/run.ts";
@@ -54,7 +55,11 @@ export async function runWorkflow<F extends Flags>(
     startedAt: earlier?.startedAt ?? Date.now(),
   };
   const until = flags.until === undefined ? undefined : nextTime(flags.until);
-  const limits: Limits = { runUsd: flags.budget ?? BUDGET_USD, storyUsd: config.storyBudget, until };
+  const limits: Limits = {
+    runUsd: flags.budget ?? (isOnSubscription(config, repo.root) ? undefined : BUDGET_USD),
+    storyUsd: config.storyBudget,
+    until,
+  };
   const show = (event: Event): void => {
     const line = progressLine(event);
     if (line !== undefined)

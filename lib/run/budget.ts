@@ -1,7 +1,7 @@
 import { Paused } from "../errors.ts";
 import { dollars } from "../text.ts";
 import { waitUntil } from "../workspace/timer.ts";
-import type { Event } from "./events.ts";
+import type { Event, Tokens } from "./events.ts";
 
 export interface Limits {
   /** Undefined on a subscription, where tokens are not billed. */
@@ -16,6 +16,8 @@ export class Budget {
   #total = 0;
   #heldUntil = 0;
   readonly #byStory = new Map<string, number>();
+  /** Models with no price. Undefined stands for agents that count no tokens. */
+  readonly #unpriced = new Set<string | undefined>();
 
   constructor(
     readonly limits: Limits,
@@ -23,9 +25,18 @@ export class Budget {
   ) {}
 
   observe(event: Event): void {
-    if (event.type !== "usage" || event.costUsd === undefined) return;
+    if (event.type !== "usage") return;
+    if (event.costUsd === undefined) {
+      this.#unpriced.add(event.tokens && event.model);
+      return;
+    }
     this.#total += event.costUsd;
     if (event.story !== undefined) this.#byStory.set(event.story, this.spentOn(event.story) + event.costUsd);
+  }
+
+  /** Whether this run has already had a call of this kind that it could not count. */
+  hasMetUnpriced({ model, tokens }: { model: string; tokens?: Tokens }): boolean {
+    return this.#unpriced.has(tokens && model);
   }
 
   spentOn(story: string | undefined): number {

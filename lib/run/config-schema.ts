@@ -47,7 +47,7 @@ export interface Check {
 }
 
 const agent = {
-  backend: z.enum(["anthropic", "command"]).optional(),
+  backend: z.enum(["anthropic", "claude-code", "command"]).optional(),
   model: text.optional(),
   command: argv.optional(),
   env: names.optional(),
@@ -55,6 +55,9 @@ const agent = {
   timeout: duration.optional(),
   idleTimeout: duration.optional(),
   maxTurns: z.int().positive().optional(),
+  args: z.array(word, "write a list, like [--fallback-model, sonnet]").optional(),
+  deny: z.array(text, "write a list, like [git push, gh]").optional(),
+  mcpServers: z.record(z.string().regex(/^[\w-]+$/), z.looseObject({})).optional(),
 };
 const role = section(agent).optional();
 

@@ -2,13 +2,9 @@ import { APIError } from "@anthropic-ai/sdk";
 import { messageOf, Paused, UsageError } from "../../errors.ts";
 import { oneLine } from "../../text.ts";
 import type { AgentSettings } from "../backend.ts";
+import { type Passing, passing } from "../patience.ts";
 
-export type Trouble =
-  /** It will pass. `until` is when the API wants to be asked again, if it said so. */
-  { kind: "passing"; reason: string; until?: number } | { kind: "too-long" } | { kind: "failed"; reason: string };
-
-/** A limit that lasts longer than a night pauses the run. */
-const LONGEST_HOLD_MS = 12 * 3_600_000;
+export type Trouble = Passing | { kind: "too-long" } | { kind: "failed"; reason: string };
 
 /** An error in the middle of a stream has a type, but no status. */
 const STATUS_OF: Record<string, number> = {
@@ -35,8 +31,7 @@ export function diagnose(error: unknown, { role, model }: AgentSettings): Troubl
     throw new Paused(`${reason} Raise the limit or add credit in the Anthropic Console, then resume.`);
   }
   if (isSpendLimit(status, error) || status >= 500 || [408, 409, 429].includes(status)) {
-    if (until === undefined || until - Date.now() <= LONGEST_HOLD_MS) return { kind: "passing", reason, until };
-    throw new Paused(`${reason} Resume after ${new Date(until).toLocaleString()}, or once the limit is raised.`);
+    return passing(reason, until);
   }
   if (status === 401) throw new Paused(`${reason} Export a valid ANTHROPIC_API_KEY, then resume.`);
   if (status === 403) throw new Paused(`${reason} Export an ANTHROPIC_API_KEY that may use ${model}, then resume.`);

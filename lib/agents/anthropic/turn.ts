@@ -1,22 +1,18 @@
 import type { Anthropic } from "@anthropic-ai/sdk";
-import { Paused } from "../../errors.ts";
 import type { Tokens } from "../../run/events.ts";
 import { duration } from "../../text.ts";
-import { AwakeTimer, waitUntil } from "../../workspace/timer.ts";
+import { AwakeTimer } from "../../workspace/timer.ts";
 import type { AgentCall, Answer } from "../backend.ts";
+import { backOff, type Passing } from "../patience.ts";
 import { connect } from "./client.ts";
-import { diagnose, type Trouble } from "./trouble.ts";
+import { diagnose } from "./trouble.ts";
 
 export type Turn =
   | { kind: "replied"; message: Anthropic.Message; tokens: Tokens }
   | { kind: "too-long" }
   | Extract<Answer, { kind: "failed" }>;
 
-type Passing = Extract<Trouble, { kind: "passing" }>;
-
 const IDLE_MS = 5 * 60_000;
-const FIRST_BACKOFF_MS = 500;
-const LONGEST_BACKOFF_MS = 60_000;
 /** About two hours of backoff. */
 const RETRIES = 150;
 
@@ -28,19 +24,10 @@ export async function takeTurn(call: AgentCall, clock: AwakeTimer, body: Anthrop
   };
   let turn = await attempt();
   for (let retry = 0; turn.kind === "passing"; retry++) {
-    if (retry === RETRIES)
-      throw new Paused(`${turn.reason} It was tried ${RETRIES} more times. Resume once it is back.`);
     // A lost network is not the agent's slowness, so the clock stands until the API is back.
-    turn = await clock.excluding(backOff(call, turn, retry).then(attempt));
+    turn = await clock.excluding(backOff(call, turn, retry, RETRIES).then(attempt));
   }
   return turn;
-}
-
-async function backOff(call: AgentCall, { reason, until }: Passing, retry: number): Promise<void> {
-  if (until !== undefined) return call.hold(until, reason);
-  const wait = Math.min(FIRST_BACKOFF_MS * 2 ** retry, LONGEST_BACKOFF_MS) * (1 - Math.random() / 4);
-  call.emit({ type: "warning", message: `${reason} Trying again in ${duration(wait)}.` });
-  await waitUntil(Date.now() + wait, call.signal);
 }
 
 async function send(call: AgentCall, body: Anthropic.MessageStreamParams): Promise<Turn | Passing> {

@@ -1,0 +1,62 @@
+import { oneLine } from "../../text.ts";
+import { runIn } from "../../workspace/place.ts";
+import type { AgentCall, Answer, Backend } from "../backend.ts";
+import { backOff, type Passing } from "../patience.ts";
+import { eventReader } from "./events.ts";
+import { invocation } from "./invocation.ts";
+import { leash } from "./leash.ts";
+import { outcomeOf } from "./outcome.ts";
+import { Session } from "./session.ts";
+import { CutOff, supervise } from "./supervise.ts";
+
+/** The CLI retries for some minutes by itself each time, so this is about two hours. */
+const RETRIES = 30;
+
+/** The Claude Code CLI, under the user's own login. */
+export const claudeCode: Backend = {
+  reads: true,
+
+  async call(call) {
+    for (let retry = 0; ; retry++) {
+      const admission = await call.admit();
+      if (admission.kind === "spent") return { kind: "failed", reason: admission.reason, final: true };
+      const outcome = await runOnce(call);
+      if (outcome.kind !== "passing") return outcome;
+      await backOff(call, outcome, retry, RETRIES);
+    }
+  },
+};
+
+async function runOnce(call: AgentCall): Promise<Answer | Passing> {
+  const { argv, env, readable, ...access } = invocation(call);
+  const session = new Session(call);
+  using commands = await leash();
+  using watch = supervise(call);
+  const read = eventReader((event) => {
+    session.observe(event);
+    watch.observe(event);
+  });
+
+  const ended = await runIn(call.place, argv, {
+    ...access,
+    readable: [...readable, commands.folder],
+    env: { ...env, ...commands.env },
+    inputFile: call.messageFile,
+    timeout: Infinity,
+    signal: AbortSignal.any([call.signal, watch.signal]),
+    onStdout(text) {
+      watch.heard();
+      read(text);
+    },
+  }).catch((error: unknown) => ({ error }));
+  session.charge();
+
+  // An answer that was given counts, however the process then ended.
+  if (session.result) return outcomeOf(session.result, session);
+  if ("error" in ended) {
+    if (ended.error instanceof CutOff) return { kind: "failed", reason: ended.error.message, final: ended.error.final };
+    throw ended.error;
+  }
+  const lastWords = ended.output === ended.stdout ? "" : `: ${oneLine(ended.output.slice(-300), 300)}`;
+  return { kind: "failed", reason: `Claude Code ${ended.ending} before it answered${lastWords}` };
+}
