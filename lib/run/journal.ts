@@ -41,6 +41,15 @@ export function stateFolder(root: string): string {
   return join(root, ".adscaile");
 }
 
+/** SQLite keeps no checksums, so damage inside a row shows only here. */
+function parsed<T>(body: string): T {
+  try {
+    return JSON.parse(body);
+  } catch (cause) {
+    throw Object.assign(new Error("A row of the journal is damaged.", { cause }), { code: "SQLITE_CORRUPT" });
+  }
+}
+
 /** All that the runner remembers about one repository. Any number of readers may run beside the one writer. */
 export class Journal implements Disposable {
   readonly #db: Database;
@@ -109,7 +118,7 @@ export class Journal implements Disposable {
 
   #bodies<T>(sql: string, ...parameters: (string | number)[]): T[] {
     const rows = this.#db.query<{ body: string }, (string | number)[]>(sql).all(...parameters);
-    return rows.map((row) => JSON.parse(row.body));
+    return rows.map((row) => parsed(row.body));
   }
 
   #store<T>(table: string, column: string, owner: string): Store<T> {
@@ -125,7 +134,7 @@ export class Journal implements Disposable {
       entries: (prefix = "") =>
         query(`SELECT name, body ${many} ORDER BY name`)
           .all(owner, prefix)
-          .map((row) => [row.name, JSON.parse(row.body)]),
+          .map((row) => [row.name, parsed(row.body)]),
     };
   }
 }
