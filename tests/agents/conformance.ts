@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Interrupted, Paused } from "../../lib/errors.ts";
-import { appearance, newCall, setEnv } from "./rig.ts";
+import { appearance, disappearance, newCall, setEnv } from "./rig.ts";
 
 /**
  * What every backend does. `arrange` gets what the agent is to do (run the shell line `runs`, then answer with
@@ -79,7 +79,7 @@ export function conformance(name, backend, arrange) {
       await appearance(join(dir, "started"));
       stop.abort(new Interrupted("Ctrl-C"));
       expect(await running).toBe(stop.signal.reason);
-      expect(() => process.kill(Number(read("pid")), 0)).toThrow();
+      await disappearance(read("pid"));
     });
   });
 }

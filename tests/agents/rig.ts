@@ -36,12 +36,38 @@ export function serve(reply) {
   return model;
 }
 
+/** The project's own copy of Claude Code, never the one on the PATH. */
+export const CLAUDE = join(import.meta.dir, "../../node_modules/.bin/claude");
+
+/** A scripted model, and a made-up subscription in place of whatever login the machine has. */
+export function serveSubscription(reply) {
+  setEnv({ CLAUDE_CODE_OAUTH_TOKEN: "made-up-login", CLAUDE_CONFIG_DIR: "" });
+  delete process.env.CLAUDE_CONFIG_DIR;
+  return serve(reply);
+}
+
+/** What the API answers when a subscription's limit is reached. */
+export function usageLimit(resetsAt) {
+  const headers = {
+    "anthropic-ratelimit-unified-status": "rejected",
+    "anthropic-ratelimit-unified-reset": String(Math.ceil(resetsAt / 1000)),
+    "anthropic-ratelimit-unified-representative-claim": "five_hour",
+  };
+  return apiError(429, "rate_limit_error", "Limit reached.", { headers });
+}
+
+/** Waits until a process is gone. One that is dead and not yet reaped counts as gone. */
+export async function disappearance(pid) {
+  const state = () => Bun.spawnSync(["ps", "-o", "stat=", "-p", String(Number(pid))]).stdout.toString();
+  while (/^\s*[^Z\s]/.test(state())) await Bun.sleep(20);
+}
+
 /** An agent call in a fresh folder. `seen` collects what the backend reports. */
 export function newCall({ story = "P-1", ticket = "Add a greeting.", settings = {}, ...overrides } = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "adscaile-agent-")));
   cleanups.push(() => rmSync(root, { recursive: true, force: true }));
   const [dir, reference, messageFile] = ["work", "reference", "message.md"].map((name) => join(root, name));
-  for (const folder of [join(dir, ".git"), reference]) mkdirSync(folder, { recursive: true });
+  for (const folder of [join(dir, ".git"), reference, join(root, "home")]) mkdirSync(folder, { recursive: true });
   const path = join(reference, "implement-prompt.md");
   writeFileSync(path, "Write the test first.");
   const message = composeMessage({
@@ -61,7 +87,11 @@ export function newCall({ story = "P-1", ticket = "Add a greeting.", settings = 
     settings: { role: "implementer", model: "claude-sonnet-5-6", timeout: 60_000, maxTurns: 200, ...settings },
     message,
     messageFile,
-    place: { dir, env: { PATH: process.env.PATH, ADSCAILE_STORY: story }, confine: async (argv) => argv },
+    place: {
+      dir,
+      env: { PATH: process.env.PATH, HOME: join(root, "home"), ADSCAILE_STORY: story },
+      confine: async (argv) => argv,
+    },
     readOnly: false,
     reference,
     conversation: {

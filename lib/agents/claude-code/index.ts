@@ -28,9 +28,9 @@ export const claudeCode: Backend = {
 };
 
 async function runOnce(call: AgentCall): Promise<Answer | Passing> {
-  const { argv, env, readable, ...access } = invocation(call);
-  const session = new Session(call);
   using commands = await leash();
+  const { argv, env, ...access } = invocation(call, commands.folder);
+  const session = new Session(call);
   using watch = supervise(call);
   const read = eventReader((event) => {
     session.observe(event);
@@ -39,7 +39,6 @@ async function runOnce(call: AgentCall): Promise<Answer | Passing> {
 
   const ended = await runIn(call.place, argv, {
     ...access,
-    readable: [...readable, commands.folder],
     env: { ...env, ...commands.env },
     inputFile: call.messageFile,
     timeout: Infinity,

@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { type Env, inherited } from "../../workspace/environment.ts";
@@ -24,8 +24,8 @@ export interface Invocation extends Required<Access> {
   env: Env;
 }
 
-/** How the CLI is started for a call, and what it must reach. */
-export function invocation(call: AgentCall): Invocation {
+/** How the CLI is started for a call, and what it must reach. `scratch` is a folder that lasts as long as it. */
+export function invocation(call: AgentCall, scratch: string): Invocation {
   const { command = [], env: names = [] } = call.settings;
   const [name = "claude", ...words] = command;
   const program = Bun.which(name) ?? name;
@@ -35,12 +35,27 @@ export function invocation(call: AgentCall): Invocation {
   const state = env.CLAUDE_CONFIG_DIR || join(home, ".claude");
   mkdirSync(state, { recursive: true });
   return {
-    argv: [program, ...words, ...flags(call)],
+    argv: [program, ...words, ...branchSkills(call.place.dir, scratch), ...flags(call)],
     env,
     readOnly: call.readOnly,
-    readable: [call.reference, program, dirname(realpathSync(program)), ...words.filter((word) => isAbsolute(word))],
+    readable: [
+      call.reference,
+      scratch,
+      program,
+      dirname(realpathSync(program)),
+      ...words.filter((word) => isAbsolute(word)),
+    ],
     writable: [state, join(home, ".claude.json")],
   };
+}
+
+/** The CLI loads a project's skills only together with its settings, so they come as a plugin that holds nothing else. */
+function branchSkills(dir: string, scratch: string): string[] {
+  const [skills, plugin] = [join(dir, ".claude/skills"), join(scratch, "project")];
+  if (!existsSync(skills)) return [];
+  mkdirSync(plugin);
+  symlinkSync(skills, join(plugin, "skills"));
+  return ["--plugin-dir", plugin];
 }
 
 function flags(call: AgentCall): string[] {
@@ -55,7 +70,7 @@ function flags(call: AgentCall): string[] {
     Number.isFinite(usd) ? ["--max-budget-usd", String(usd)] : [],
     ["--tools", [...READING, ...(call.readOnly ? [] : WRITING)].join(",")],
     // The branch's settings can name programs to run and a server to trust.
-    // As an added folder it gives only its CLAUDE.md and skills.
+    // As an added folder it gives only its CLAUDE.md.
     ["--setting-sources", "user", "--add-dir", call.place.dir],
     ["--mcp-config", JSON.stringify({ mcpServers }), "--strict-mcp-config"],
     ["--settings", JSON.stringify(cliSettings(call)), "--permission-mode", "dontAsk"],

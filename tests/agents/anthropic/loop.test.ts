@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { anthropic } from "../../../lib/agents/anthropic/index.ts";
 import { bash, play, say, tool } from "../../../lib/agents/scripted/play.ts";
 import { Interrupted, Paused } from "../../../lib/errors.ts";
+import { ROLES } from "../../../lib/run/config-schema.ts";
 import { apiError, appearance, newCall, scripted, serve, setEnv, tidyAfterEach } from "../rig.ts";
 
 tidyAfterEach();
@@ -41,6 +42,18 @@ test("a role's system prompt and tools are the same for every story, and end in 
   const [first, second] = model.requests.map(({ body }) => JSON.stringify([body.tools, body.system]));
   expect(second).toBe(first);
   expect(model.requests[0].body.system.at(-1).cache_control).toEqual({ type: "ephemeral" });
+});
+
+test.each(
+  ROLES.flatMap((role) => [
+    [role, false],
+    [role, true],
+  ]),
+)("a second story reads the %s's system prompt and tools from the cache (read-only: %p)", async (role, readOnly) => {
+  const model = serve(() => say("Done."));
+  for (const story of ["P-1", "P-2"]) await anthropic.call(newCall({ story, readOnly, settings: { role } }).call);
+  // The server takes four characters for a token, and real prose has fewer tokens than that.
+  expect(model.requests[1].usage.cache_read_input_tokens).toBeGreaterThan(1024 * 1.25);
 });
 
 test("the model, the effort and the key are ours, whatever else the environment says", async () => {
