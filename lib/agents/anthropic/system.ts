@@ -38,7 +38,9 @@ You work in a git checkout. Relative paths start at its root; prefer them. The f
 
 const READING = `# You only read
 
-You can read the checkout, and you cannot change it or run anything. Base what you say on what you have read. To learn what code does, follow one concrete input through it, into the functions that it calls: names, comments and commit messages state intentions, which may be out of date. Where a point could be settled only by running something, say so, and never write as if you had run it.`;
+You can read the checkout, and you cannot change it or run anything. Base what you say on what you have read. To learn what code does, follow one concrete input through it, into the functions that it calls: names, comments and commit messages state intentions, which may be out of date. Where a point could be settled only by running something, say so, and never write as if you had run it.
+
+You have no git either. The files are those of the commit that is checked out, so they cannot tell you what is new: where a change matters, the first message quotes it or names a file with its diff. A deleted file shows only there.`;
 
 const WRITING = `# Changing things
 
