@@ -65,6 +65,8 @@ export function project({ stories = ["P-1"], config = {}, files = {}, agents = {
     return started;
   }
 
+  // Tests leave their markers in the home folder.
+  const sandbox = process.env.TEST_SANDBOX ? { mode: process.env.TEST_SANDBOX, paths: ["~"] } : "off";
   const backlog = Array.isArray(stories) ? stories.map((key) => [key, {}]) : Object.entries(stories);
   mkdirSync(dir);
   mkdirSync(home);
@@ -75,7 +77,7 @@ export function project({ stories = ["P-1"], config = {}, files = {}, agents = {
     {
       "README.md": "# Shop\n",
       ...(config && {
-        "adscaile.yaml": stringify({ checks: ["true"], sandbox: process.env.TEST_SANDBOX ?? "off", ...config }),
+        "adscaile.yaml": stringify({ checks: ["true"], sandbox, ...config }),
       }),
       ...Object.fromEntries(backlog.map(([key, fields]) => [`backlog/${key}.md`, storyFile(key, fields)])),
       ...files,
