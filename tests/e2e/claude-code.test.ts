@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { CLAUDE, usageLimit } from "../agents/rig.ts";
+import { join } from "node:path";
+import { appearance, CLAUDE, disappearance, usageLimit } from "../agents/rig.ts";
 import { bash, say } from "../support/agents.ts";
 import { project } from "../support/project.ts";
 
@@ -33,4 +34,19 @@ test.concurrent("a missing CLI is found before anything starts", async () => {
   const { code, stderr } = await shop.cli();
   expect(code).toBe(2);
   expect(stderr).toContain("Install Claude Code");
+});
+
+test.concurrent("with no sandbox, the CLI and its commands do not outlive a runner that is killed", async () => {
+  using shop = project({ config: { agent, sandbox: "off" }, env });
+  const file = join(shop.outside, "pids");
+  shop.agents.implementer = () => [
+    bash(`tail -f /dev/null & echo $! $$ $PPID > ${file}.new; mv ${file}.new ${file}; wait`),
+  ];
+  const { child } = shop.start("--story", "P-1");
+  await appearance(file);
+  const pids = (await Bun.file(file).text()).trim().split(" ");
+  expect(pids).toHaveLength(3);
+
+  child.kill("SIGKILL");
+  await Promise.all(pids.map(disappearance));
 });
