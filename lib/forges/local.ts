@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { oneLine } from "../text.ts";
+import { assertRoom } from "../workspace/disk.ts";
 import { tryGit } from "../workspace/git.ts";
 import type { Repository } from "../workspace/repository.ts";
 
@@ -15,6 +17,8 @@ export type Advance =
 export async function advanceBase(repo: Repository, base: string, from: string, to: string): Promise<Advance> {
   const checkout = await repo.checkoutOf(base);
   if ((await repo.tipOf(base)) !== from) return { kind: "moved" };
+  // Out of space, git would leave the user's files half written.
+  if (checkout !== undefined && existsSync(checkout)) assertRoom(checkout);
   // Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
   const { ok, stderr } = await repo.inTurn(() =>
     checkout === undefined

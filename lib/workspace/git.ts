@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { $ } from "zx/core";
 import { cutMiddle } from "../text.ts";
+import { assertRoom } from "./disk.ts";
 import { type Env, gitEnvironment } from "./environment.ts";
 import { type ProcessResult, runProcess } from "./process.ts";
 
@@ -48,6 +50,8 @@ export async function tryGit(cwd: string, args: string[], { input, env }: GitOpt
     quiet: true,
     timeout: TIMEOUT_MS,
   })`git ${SETTINGS} ${args}; exit`;
+  // Git often says only "unable to write file".
+  if (!ok && stderr !== "" && existsSync(cwd)) assertRoom(cwd);
   return { ok, stdout, stderr };
 }
 

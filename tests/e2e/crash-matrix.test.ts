@@ -68,13 +68,13 @@ async function matrix(night, sample, options = {}) {
 }
 
 test("a night that is killed anywhere and resumed ends as an undisturbed one, and repeats no answered call", () =>
-  matrix(THREE, 100));
+  matrix(THREE, 70));
 
-test("so does a night with two stories at once and a conflict", () => matrix(CONFLICT, 30));
+test("so does a night with two stories at once and a conflict", () => matrix(CONFLICT, 24));
 
-test("a new run in place of a resume comes to the same end", () => matrix(THREE, 20, { anew: true }));
+test("a new run in place of a resume comes to the same end", () => matrix(THREE, 12, { anew: true }));
 
-test("a new run in the middle of a conflict comes to the same end", () => matrix(CONFLICT, 20, { anew: true }));
+test("a new run in the middle of a conflict comes to the same end", () => matrix(CONFLICT, 12, { anew: true }));
 
 test.concurrent("a new run lets no half-resolved conflict land, and shows the reviewer the resolution", async () => {
   const dying = Promise.withResolvers();

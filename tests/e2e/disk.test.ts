@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { ROOT } from "../support/cli.ts";
 import { branchOf, project } from "../support/project.ts";
 
+const FILLED_AT = "before (INSERT runs|git (reset|merge|branch|update-ref) |.*implementer.prompt|rename P-1.md .1)";
 const STACK = /^\s+at .*:\d+/m;
 const canMount = !!Bun.which("bwrap") && Bun.spawnSync(["bwrap", "--dev-bind", "/", "/", "true"]).success;
 if (!canMount) console.warn("The full disk is skipped: it needs a bwrap that works.");
@@ -15,7 +16,7 @@ test.skipIf(!canMount)(
     const disk = join(host.outside, "disk");
     mkdirSync(disk);
     const mount = ["bwrap", "--dev-bind", "/", "/", "--die-with-parent", "--size", String(16 << 20), "--tmpfs", disk];
-    const script = [join(ROOT, "tests/faults/full-disk.ts"), host.outside, process.env.MATRIX === "full" ? "1" : "13"];
+    const script = [join(ROOT, "tests/faults/full-disk.ts"), host.outside, FILLED_AT];
     const child = Bun.spawn([...mount, process.execPath, ...script], { env: { PATH: process.env.PATH, TMPDIR: disk } });
     const nights = Bun.JSONL.parse(await child.stdout.text());
 
