@@ -6,7 +6,7 @@ export { flag } from "./cli/flags.ts";
 export { type Workflow, workflow } from "./cli/workflow.ts";
 export { Failed, Paused, UsageError } from "./errors.ts";
 export type { Assignment } from "./phases/assignment.ts";
-export { baseline, learnKnownFailures } from "./phases/baseline.ts";
+export { baseline } from "./phases/baseline.ts";
 export { handBack } from "./phases/block.ts";
 export { change } from "./phases/change.ts";
 export { evidenceAsMarkdown } from "./phases/evidence.ts";

@@ -13,7 +13,7 @@ import { enter } from "./setup.ts";
 const OUTPUT_SHOWN = 1500;
 
 const CURES = `No story could pass them, so none was started. Do one of these:
-- Mend the base, or have it mended: \`adscaile hotfix "…"\` and \`adscaile run --story KEY\` may start on a red one.
+- Mend the base, or have it mended: \`adscaile run hotfix "…"\` and \`adscaile --story KEY\` may start on a red one.
 - If a fresh checkout lacks something, add \`hooks.setup\` or \`workspace.copy\` to adscaile.yaml.
 - Give the check a JUnit report, \`{ run: …, junit: report.xml }\`, so that only new failures count.`;
 

@@ -1,6 +1,7 @@
 import { listed, oneLine, shellWord } from "../text.ts";
 import { changesOf } from "../workspace/changes.ts";
 import { type Assignment, assignmentOf, commitMessage } from "./assignment.ts";
+import { learnKnownFailures } from "./baseline.ts";
 import { handBack } from "./block.ts";
 import { announce } from "./board.ts";
 import { closeMerged, trailer } from "./landed.ts";
@@ -27,6 +28,7 @@ export async function merge(run: Run, story: Assignment): Promise<void> {
 
 /** Merges every story that is reviewed and waits, as one batch. */
 export async function mergeWaiting(run: Run): Promise<void> {
+  await learnKnownFailures(run);
   await run.all(
     run.board.with("reviewed").map(async (standing) => {
       const ticket = await wantedTicket(run, standing.key);

@@ -1,7 +1,7 @@
 import { ask } from "../agents/ask.ts";
 import { shorten } from "../agents/reference.ts";
 import type { Job } from "../run/job.ts";
-import { oneLine } from "../text.ts";
+import { digest, oneLine } from "../text.ts";
 import { isInside } from "../workspace/files.ts";
 import type { Slot, Target } from "../workspace/slot.ts";
 import { type Assignment, commitMessage } from "./assignment.ts";
@@ -45,6 +45,12 @@ export async function inSlot<T>(
 export async function enter(job: Job, slot: Slot, target: Target): Promise<Blocked | undefined> {
   const first = await slot.enter(target);
   if (first.kind === "ready") return undefined;
+  // The setup agent is not asked twice about a failure that it could not mend, as on the base and then in a story.
+  const hopeless = job.journal.steps<Blocked>(job.id);
+  const name = `hopeless-setup/${digest([first.hook, first.result.output])}`;
+  const known = hopeless.get(name);
+  if (known) return known;
+
   const diagnosis = await ask(job, "setup", {
     role: "setup",
     prompt: "setup",
@@ -63,5 +69,8 @@ export async function enter(job: Job, slot: Slot, target: Target): Promise<Block
   const { hook, result } = second;
   const reason = `the ${hook} hook ${result.ending}: ${oneLine(result.output.slice(-300), 300)}`.replace(/: $/, "");
   const said = diagnosis.kind === "answered" ? diagnosis.value : diagnosis.reason;
-  return blocked(reason, { detail: `${shorten(job, result.output, 4000)}\n\nDiagnosis: ${said}`, symptom: reason });
+  const detail = `${shorten(job, result.output, 4000)}\n\nDiagnosis: ${said}`;
+  const failure = blocked(reason, { detail, symptom: reason });
+  hopeless.set(name, failure);
+  return failure;
 }

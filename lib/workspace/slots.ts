@@ -1,9 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename, join } from "node:path";
 import { everyonesTrouble, messageOf, Paused, UsageError } from "../errors.ts";
 import { digest, slug } from "../text.ts";
 import { isInside } from "./files.ts";
+import { fromHome } from "./sandbox/machine.ts";
 import { Slot, type SlotSettings } from "./slot.ts";
 
 /** The merge queue's own slot. Stories use 1 and up. */
@@ -13,10 +14,7 @@ export function workspaceFolder(root: string, configured: string | undefined): s
   const state = process.env.XDG_STATE_HOME || join(homedir(), ".local/state");
   const standard = join(state, "adscaile", `${slug(basename(root))}-${digest(root).slice(0, 8)}`);
   if (configured === undefined) return standard;
-  const folder = resolve(
-    root,
-    configured.replace(/^~(?=\/|$)/, () => homedir()),
-  );
+  const folder = fromHome(root, configured);
   if (!isInside(root, folder)) return folder;
   throw new UsageError(
     `workspace.path (${configured}) lies inside the checkout, where your tools would find the slots' files. Name a folder outside it, like ../${basename(root)}-agent.`,

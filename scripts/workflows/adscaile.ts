@@ -3,7 +3,6 @@ import {
   flag,
   handBack,
   implement,
-  learnKnownFailures,
   merge,
   mergeWaiting,
   nothingCommitted,
@@ -37,9 +36,8 @@ export default workflow({
     const phases = new Set(args.phasesOnly);
     const merging = phases.has("merge") ? args.merge : "manual";
 
-    if (phases.has("execute")) run.slots.resize(parallel);
+    run.slots.resize(parallel);
     if (phases.has("execute") || phases.has("merge")) await reconcile(run, { only });
-    if (merging !== "manual") await learnKnownFailures(run);
     if (merging !== "manual") await mergeWaiting(run);
     if (!phases.has("execute")) return phases.has("plan") ? preview(run, { only, maxStories }) : undefined;
 

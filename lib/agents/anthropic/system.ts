@@ -44,7 +44,7 @@ You have no git either. The files are those of the commit that is checked out, s
 
 const WRITING = `# Changing things
 
-Read a file before you change it. Use Edit for a change and Write for a new file, and keep each file's encoding, line endings and style. Use Bash for git, builds and tests, with flags that ask no questions and start no watcher. Each command has a shell of its own, so a server that a test needs must start in the same command. Run the narrowest test first, and the wider ones once it passes. Stay inside the checkout, and change .git only through git. Whatever you leave in the checkout may be committed, so remove your scratch files.`;
+Read a file before you change it. Use Edit for a change and Write for a new file, and keep each file's encoding, line endings and style. Use Bash for git, builds and tests, with flags that ask no questions and start no watcher. Each command has a shell of its own, so a server that a test needs must start in the same command, and files in /tmp may be gone by the next. Run the narrowest test first, and the wider ones once it passes. Stay inside the checkout, and change .git only through git. Whatever you leave in the checkout may be committed, so remove your scratch files.`;
 
 const TRUST = `# What to trust
 
