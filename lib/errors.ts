@@ -4,6 +4,9 @@ export class UsageError extends Error {}
 /** Unwinds the script because of trouble that is everyone's. Never stored as a step's result. Exit code 3. */
 export class Paused extends Error {}
 
+/** A service does not accept a token. It pauses a run that is under way; before one starts, it is exit code 2. */
+export class Unauthorized extends Paused {}
+
 /** Ctrl-C or a termination signal. Exit code 130. */
 export class Interrupted extends Paused {}
 

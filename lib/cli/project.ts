@@ -21,7 +21,7 @@ export async function openProject(dir = ".", ownTracker?: Tracker): Promise<Proj
   using opened = new DisposableStack();
   const journal = opened.use(new Journal(location.root, maskFor(process.env)));
   const repo = opened.use(await openRepository(location));
-  const tracker = ownTracker ?? (await openTracker(config, location.root, journal));
+  const tracker = ownTracker ?? (await openTracker(config, { root: location.root, journal, remoteUrl: undefined }));
   const resources = opened.move();
   return { repo, config, journal, tracker, [Symbol.dispose]: () => resources.dispose() };
 }

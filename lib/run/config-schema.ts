@@ -1,24 +1,11 @@
 import ms from "ms";
 import { z } from "zod";
 import { fill } from "../text.ts";
+import { duration, section, text } from "./schema-parts.ts";
+import { forgeSchema, trackerSchema } from "./service-schema.ts";
 
 export const ROLES = ["planner", "setup", "implementer", "reviewer", "merger", "blocker"] as const;
 export type Role = (typeof ROLES)[number];
-
-/** An object that refuses unknown keys and names the known ones. */
-export function section<Shape extends z.ZodRawShape>(shape: Shape, what = "Keys here") {
-  const known = `${what} are ${Object.keys(shape).join(", ")}.`;
-  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
-}
-
-const DURATION = "write a duration like 500ms, 30s, 10m or 2h";
-export const duration = z
-  .string(DURATION)
-  .regex(/^\d+(\.\d+)? ?(ms|s|m|h)$/i, DURATION)
-  .transform((text) => ms(text as ms.StringValue))
-  .refine((value) => value > 0, "must be longer than zero");
-
-export const text = z.string().trim().min(1, "must not be empty");
 
 /** YAML reads `true` and `8080` as a boolean and a number, but in a command they are words. */
 const word = z.union([z.string(), z.number(), z.boolean()], "expected text").transform(String);
@@ -100,11 +87,8 @@ export const configSchema = section({
     { planner: role, setup: role, implementer: role, reviewer: role, merger: role, blocker: role },
     "Roles",
   ).prefault({}),
-  tracker: section({ kind: z.literal("files").default("files"), path: text.default("backlog") }).prefault({}),
-  forge: section({
-    kind: z.literal("local").default("local"),
-    method: z.enum(["merge", "squash"]).default("merge"),
-  }).prefault({}),
+  tracker: trackerSchema,
+  forge: forgeSchema,
   git: section({
     branch: pattern(["key", "slug"])
       .refine((value) => value.includes("{key}"), "must contain {key}, so that each story has its own branch")

@@ -40,11 +40,19 @@ export interface Report {
   id: string;
   /** Markdown: the outcome or the hand-back note, the cost and a link. */
   text: string;
+  /** The pull request, if there is one. */
+  url?: string;
   startedAt: number;
   seconds: number;
 }
 
-export type Change = { status: "todo" | "in-progress" | "in-review" } | { status: "done" | "blocked"; report: Report };
+export type Change =
+  /** With `reopen`, a person has asked for it: it gets the ready label too. */
+  | { status: "todo"; reopen?: boolean }
+  | { status: "in-progress" }
+  /** `url` is the pull request. */
+  | { status: "in-review"; url?: string }
+  | { status: "done" | "blocked"; report: Report };
 
 /** Where stories come from. Any write may be repeated after a crash, and then changes nothing. */
 export interface Tracker {

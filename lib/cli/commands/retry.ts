@@ -27,7 +27,7 @@ export default command(flags, async ({ key: given, answer, fresh, repo, json }) 
     closing: undefined,
     ...(fresh && { approved: undefined, repairing: undefined }),
   });
-  await project.tracker.mark(key, { status: "todo" });
+  await project.tracker.mark(key, { status: "todo", reopen: true });
 
   report(
     json,

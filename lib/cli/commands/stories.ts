@@ -9,7 +9,7 @@ import { columns } from "../flags.ts";
 
 export default command({}, async ({ repo = ".", json }) => {
   const { root } = await locateRepository(repo);
-  const tracker = await openTracker(await loadConfig(root), root);
+  const tracker = await openTracker(await loadConfig(root), { root, remoteUrl: undefined });
   const { stories, unreadable } = await tracker.list({ all: true });
   for (const { message } of unreadable) console.error(harmless(message));
 

@@ -1,0 +1,86 @@
+import { Paused, Unauthorized, UsageError } from "../errors.ts";
+import { oneLine } from "../text.ts";
+import { slowGit } from "../workspace/git.ts";
+import type { ProcessResult } from "../workspace/process.ts";
+import type { Repository } from "../workspace/repository.ts";
+import { waitUntil } from "../workspace/timer.ts";
+import type { Forge } from "./forge.ts";
+
+/** About half an hour. A remote that has never answered gets few: its address is likely wrong. */
+const [TRIES, FIRST_TRIES] = [36, 3];
+const BAD_TOKEN = /Authentication failed|could not read (Username|Password)|Permission denied|returned error: 40[13]/;
+
+export type Pushed = { kind: "pushed" } | { kind: "moved" } | { kind: "refused"; reason: string };
+
+/** The git remote behind a forge. Nothing here forces a push over commits that we have not seen. */
+export class Remote {
+  #hasAnswered = false;
+  readonly #url: string;
+
+  constructor(
+    readonly repo: Repository,
+    readonly name: string,
+    readonly signal: AbortSignal,
+    readonly forge: Pick<Forge, "gitEnvironment"> = {},
+  ) {
+    const url = repo.settings.get(`remote.${name}.url`);
+    if (url === undefined)
+      throw new UsageError(`There is no git remote "${name}". Add it, or set forge.remote in adscaile.yaml.`);
+    this.#url = url;
+  }
+
+  refOf(branch: string): string {
+    return `refs/remotes/${this.name}/${branch}`;
+  }
+
+  /** The branch's tip on the remote at this moment, if it is there. */
+  async fetch(branch: string): Promise<string | undefined> {
+    const options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+    const refspec = `+refs/heads/${branch}:${this.refOf(branch)}`;
+    const { ok } = await this.#git(["fetch", ...options, this.name, refspec], /couldn't find remote ref/);
+    return ok ? this.repo.resolve(this.refOf(branch)) : undefined;
+  }
+
+  async push(branch: string, commit: string): Promise<Pushed> {
+    // Git LFS uploads from a hook, and the runner's git runs none.
+    const attributes = await this.repo.objects.read(`${commit}:.gitattributes`);
+    if (attributes?.content.includes("filter=lfs")) await this.#git(["lfs", "push", this.name, commit]);
+    const args = [
+      "push",
+      "--porcelain",
+      "--no-follow-tags",
+      "--no-recurse-submodules",
+      this.name,
+      `${commit}:refs/heads/${branch}`,
+    ];
+    const { ok, output } = await this.#git(args, /^!\t/m);
+    if (ok) return { kind: "pushed" };
+    return /\t\[rejected\]/.test(output) ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
+  }
+
+  /** Deletes a merged branch, unless it has moved on from `tip`. */
+  async delete(branch: string, tip: string): Promise<void> {
+    const ref = `refs/heads/${branch}`;
+    await this.#git(
+      ["push", "--porcelain", `--force-with-lease=${ref}:${tip}`, this.name, `:${ref}`],
+      /^!\t|remote ref does not exist/m,
+    );
+  }
+
+  /** Waits out a lost network. A failure that matches `answer` is the remote's answer, and is returned. */
+  async #git(args: string[], answer?: RegExp): Promise<ProcessResult> {
+    const { repo, signal } = this;
+    const env = this.forge.gitEnvironment?.(this.#url);
+    for (let tries = 1; ; tries++) {
+      const result = await repo.inTurn(() => slowGit(repo.root, args, { env, signal }));
+      const isAnswer = result.ok || answer?.test(result.output);
+      this.#hasAnswered ||= Boolean(isAnswer);
+      if (isAnswer) return result;
+      const failure = `git ${args[0]} on the remote ${this.name} ${result.ending}: ${oneLine(result.output, 400)}`;
+      if (BAD_TOKEN.test(result.output))
+        throw new Unauthorized(`${failure} Renew the token or key, and check its rights.`);
+      if (tries >= (this.#hasAnswered ? TRIES : FIRST_TRIES)) throw new Paused(failure);
+      await waitUntil(Date.now() + Math.min(60_000, 250 * 2 ** tries), signal);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { duration, section, text } from "./schema-parts.ts";
+
+const url = z
+  .url({ protocol: /^https?$/, error: "write an address like https://example.com" })
+  .refine(
+    (address) => !/^\w+:\/\/[^/]*@/.test(address),
+    "must hold no user or token: secrets come from the environment",
+  );
+
+const ownerAndName = text.regex(/^[\w.-]+\/[\w.-]+$/, "write owner/name");
+const hosted = { url: url.optional(), repo: ownerAndName.optional() };
+const labels = { label: text.default("ready-for-agent"), blockedLabel: text.default("needs-human") };
+
+/** `kind` may be typed in any letter case, and left out for the first. */
+function byKind<const Kinds extends readonly [z.ZodObject, ...z.ZodObject[]]>(names: string[], kinds: Kinds) {
+  const withKind = (value: unknown): unknown =>
+    value === undefined || (typeof value === "object" && value !== null)
+      ? { ...value, kind: String((value && "kind" in value && value.kind) || names[0]).toLowerCase() }
+      : value;
+  const error = `write a section with a kind, which is one of ${names.join(", ")}`;
+  return z.preprocess(withKind, z.discriminatedUnion("kind", kinds, { error })).prefault({});
+}
+
+export const trackerSchema = byKind(
+  ["files", "jira", "github", "gitea"],
+  [
+    section({ kind: z.literal("files"), path: text.default("backlog") }),
+    section({
+      kind: z.literal("jira"),
+      url,
+      project: text.optional(),
+      jql: text.optional(),
+      ...labels,
+      linkType: text.default("Blocks"),
+      statuses: section({
+        todo: text.optional(),
+        inProgress: text.optional(),
+        inReview: text.optional(),
+        done: text.optional(),
+        blocked: text.optional(),
+      }).prefault({}),
+    }).refine(({ project, jql }) => project ?? jql, "say which stories are meant, with `project` or `jql`"),
+    section({ kind: z.literal("github"), ...hosted, ...labels }),
+    section({ kind: z.literal("gitea"), ...hosted, ...labels }),
+  ],
+);
+
+const remote = {
+  method: z.enum(["merge", "squash", "rebase"]).default("merge"),
+  remote: text.regex(/^\w[\w.-]*$/, "write the name of a git remote").default("origin"),
+  /** False for a repository without CI; or the names that must have reported before it counts as green. */
+  ci: z.union([z.boolean(), z.array(text).min(1)], "write true, false, or a list of check names").default(true),
+  ciTimeout: duration.prefault("1h"),
+  poll: duration.prefault("15s"),
+};
+
+export const forgeSchema = byKind(
+  ["local", "azure-devops", "github", "gitea"],
+  [
+    // The other keys are for a script that brings its own forge.
+    section({ kind: z.literal("local"), ...remote }),
+    section({
+      kind: z.literal("azure-devops"),
+      url: url.optional(),
+      project: text.optional(),
+      repo: text.optional(),
+      ...remote,
+    }),
+    section({ kind: z.literal("github"), ...hosted, ...remote }),
+    section({ kind: z.literal("gitea"), ...hosted, ...remote }),
+  ],
+);
+
+export type TrackerConfig<Kind> = Extract<z.output<typeof trackerSchema>, { kind: Kind }>;
+export type ForgeConfig<Kind> = Extract<z.output<typeof forgeSchema>, { kind: Kind }>;
