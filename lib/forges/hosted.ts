@@ -1,0 +1,32 @@
+import { UsageError } from "../errors.ts";
+
+/** Where a git remote's repository lives on the web. */
+export interface Hosted {
+  /** The address of the service's pages: the remote's origin, and any folder before the repository. */
+  site: string;
+  /** `owner/name` */
+  repo: string;
+}
+
+/** Reads `https://host/owner/name.git`, `ssh://git@host:22/owner/name` and `git@host:owner/name.git`. */
+export function hostedAt(remoteUrl: string | undefined): Hosted | undefined {
+  const url = URL.parse(remoteUrl?.trim().replace(/^((?:[^/@:]+@)?[^/@:]{2,}):(?!\/\/)\/?/, "ssh://$1/") ?? "");
+  if (!url?.hostname) return undefined;
+  const segments = url.pathname
+    .replace(/\.git\/*$/i, "")
+    .split("/")
+    .filter(Boolean);
+  const repo = segments.splice(-2).join("/");
+  if (!/^[\w.-]+\/[\w.-]+$/.test(repo)) return undefined;
+  const isWeb = /^https?:$/.test(url.protocol);
+  return { site: isWeb ? [url.origin, ...segments].join("/") : `https://${url.hostname.toLowerCase()}`, repo };
+}
+
+/** `owner/name` from the config, or else from the remote. */
+export function repositoryOf(section: "tracker" | "forge", config: { repo?: string }, remoteUrl?: string): string {
+  const repo = config.repo ?? hostedAt(remoteUrl)?.repo;
+  if (repo) return repo;
+  throw new UsageError(
+    `The git remote does not name a repository. Set ${section}.repo in adscaile.yaml to owner/name.`,
+  );
+}
