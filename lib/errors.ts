@@ -10,6 +10,17 @@ export class Unauthorized extends Paused {}
 /** Ctrl-C or a termination signal. Exit code 130. */
 export class Interrupted extends Paused {}
 
+/** A service understood, and said no. */
+export class Refused extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+    readonly body: string,
+  ) {
+    super(message);
+  }
+}
+
 /** The workflow cannot go on, and waiting will not help. Exit code 1. */
 export class Failed extends Error {}
 

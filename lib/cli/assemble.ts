@@ -1,9 +1,11 @@
 import { resolve } from "node:path";
 import { assertAgentsUsable } from "../agents/roles.ts";
 import { UsageError } from "../errors.ts";
+import type { Forge } from "../forges/forge.ts";
 import { Board } from "../phases/board.ts";
 import { MergeQueue } from "../phases/merge-queue.ts";
 import type { Approved } from "../phases/outcomes.ts";
+import { RemoteQueue } from "../phases/remote-queue.ts";
 import type { Execute, Run } from "../phases/run.ts";
 import { Base } from "../run/base.ts";
 import { Budget, type Limits } from "../run/budget.ts";
@@ -15,28 +17,27 @@ import { childEnvironment, gitSettings } from "../workspace/environment.ts";
 import { openSandbox } from "../workspace/sandbox/index.ts";
 import { learnSecrets } from "../workspace/secrets.ts";
 import { Slots, workspaceFolder } from "../workspace/slots.ts";
+import { openHosting } from "./hosting.ts";
 import type { Project } from "./project.ts";
 
 export interface Parts {
   record: RunRecord;
   limits: Limits;
   changesNothing: boolean;
-  execute?: Execute;
+  workflow: { execute?: Execute; forge?: Forge };
   signal: AbortSignal;
   show(event: Event): void;
 }
 
 /** Puts a run together, and finds what is wrong with its set-up before anything is started. */
-export async function assembleRun({ repo, config, journal, tracker }: Project, parts: Parts): Promise<Run> {
-  const { record, limits, changesNothing, signal } = parts;
-  if ((await repo.tipOf(record.base)) === undefined) {
-    throw new UsageError(
-      `The base branch "${record.base}" does not exist. Create it, or change \`base\` in adscaile.yaml.`,
-    );
-  }
+export async function assembleRun(project: Project, parts: Parts): Promise<Run> {
+  const { repo, config, journal, tracker } = project;
+  const { record, limits, changesNothing, signal, workflow } = parts;
   const identity = changesNothing ? {} : repo.identity();
   const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
   assertAgentsUsable(config, repo.root);
+  const hosting = await openHosting(project, record.base, signal, workflow.forge);
+  await tracker.verify?.();
 
   learnSecrets(config.workspace.copy.map((path) => resolve(repo.root, path)));
   const folder = workspaceFolder(repo.root, config.workspace.path);
@@ -65,7 +66,7 @@ export async function assembleRun({ repo, config, journal, tracker }: Project, p
     board.observe(event);
     parts.show(event);
   };
-  const base = new Base(repo, record.base);
+  const base = new Base(repo, record.base, hosting?.remote.refOf(record.base));
   const job = createJob({ id: record.id, config, checks, repo, base, slots, journal, budget, signal, listen });
   if (sandbox === undefined) {
     await base.watch(async () => [
@@ -77,7 +78,8 @@ export async function assembleRun({ repo, config, journal, tracker }: Project, p
     ]);
   }
   for (const message of warnings) job.emit({ type: "warning", message });
-  return { ...job, tracker, board, queue: new MergeQueue(job), execute: parts.execute ?? missing, stepAside() {} };
+  const queue = hosting ? new RemoteQueue(hosting) : new MergeQueue(job);
+  return { ...job, tracker, hosting, board, queue, execute: workflow.execute ?? missing, stepAside() {} };
 }
 
 /** Agents hold no signing key, and must not repack what other worktrees are using. Reflogs show their commits. */

@@ -1,4 +1,13 @@
-import { everyonesTrouble, Failed, Interrupted, messageOf, Paused, UsageError } from "../errors.ts";
+import {
+  everyonesTrouble,
+  Failed,
+  Interrupted,
+  messageOf,
+  Paused,
+  Refused,
+  Unauthorized,
+  UsageError,
+} from "../errors.ts";
 import { harmless } from "../text.ts";
 import { maskFor } from "../workspace/secrets.ts";
 
@@ -12,7 +21,7 @@ export function exitCodeOf(error: unknown): number {
 /** What a person is told. Only a bug comes with its stack. */
 export function explain(error: unknown): string {
   const cause = everyonesTrouble(error) ?? error;
-  const isExpected = cause instanceof UsageError || cause instanceof Paused || cause instanceof Failed;
+  const isExpected = [UsageError, Paused, Failed, Refused].some((kind) => cause instanceof kind);
   return !isExpected && cause instanceof Error && cause.stack?.includes(cause.message) ? cause.stack : messageOf(cause);
 }
 
@@ -22,7 +31,7 @@ export async function exitWith(command: () => Promise<number>): Promise<never> {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   const code = await command().catch((error: unknown) => {
     console.error(harmless(maskFor(process.env)(explain(error))));
-    return exitCodeOf(error);
+    return error instanceof Unauthorized || error instanceof Refused ? 2 : exitCodeOf(error);
   });
   for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.write("", written));
   process.exit(code);

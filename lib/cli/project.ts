@@ -15,13 +15,18 @@ export interface Project extends Disposable {
   tracker: Tracker;
 }
 
-export async function openProject(dir = ".", ownTracker?: Tracker): Promise<Project> {
+export async function openProject(dir = ".", own: { tracker?: Tracker; signal?: AbortSignal } = {}): Promise<Project> {
   const location = await locateRepository(dir);
   const config = await loadConfig(location.root);
   using opened = new DisposableStack();
   const journal = opened.use(new Journal(location.root, maskFor(process.env)));
   const repo = opened.use(await openRepository(location));
-  const tracker = ownTracker ?? (await openTracker(config, { root: location.root, journal, remoteUrl: undefined }));
+  const surroundings = { root: repo.root, journal, remoteUrl: remoteUrlOf(repo, config), signal: own.signal };
+  const tracker = own.tracker ?? (await openTracker(config, surroundings));
   const resources = opened.move();
   return { repo, config, journal, tracker, [Symbol.dispose]: () => resources.dispose() };
+}
+
+export function remoteUrlOf(repo: Repository, config: Config): string | undefined {
+  return repo.settings.get(`remote.${config.forge.remote}.url`);
 }

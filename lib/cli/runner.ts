@@ -37,13 +37,14 @@ export async function runWorkflow<F extends Flags>(
   // A workflow without `args` has no flags of its own.
   const args = valuesOf(typed, workflow.args ?? ({} as F));
   const changesNothing = workflow.changesNothing?.(args) ?? false;
-  using project = await openProject(flags.repo, workflow.tracker);
+  const stop = new AbortController();
+  using project = await openProject(flags.repo, { tracker: workflow.tracker, signal: stop.signal });
   const { repo, journal } = project;
   const config = withModels(project.config, flags.model);
 
   const id = earlier?.id ?? newRunId();
   using _lock = lockRepository(repo.gitDir, `run ${id}`);
-  using stopping = listenForStop(journal, id);
+  using _stopping = listenForStop(journal, id, stop);
   using _awake = keepAwake();
   const record: RunRecord = {
     id,
@@ -65,7 +66,7 @@ export async function runWorkflow<F extends Flags>(
     if (line !== undefined)
       (flags.json || event.type !== "planned" ? process.stderr : process.stdout).write(`${line}\n`);
   };
-  const parts = { record, limits, changesNothing, execute: workflow.execute, signal: stopping.signal, show };
+  const parts = { record, limits, changesNothing, workflow, signal: stop.signal, show };
   const run = await assembleRun({ ...project, config }, parts);
 
   journal.saveRun(record);

@@ -13,9 +13,8 @@ export function requestStop(journal: Journal, run: string): void {
   journal.facts<true>("stop").set(run, true);
 }
 
-/** A signal that is aborted by Ctrl-C and by `adscaile stop`. A second Ctrl-C ends the process at once. */
-export function listenForStop(journal: Journal, run: string): Disposable & { signal: AbortSignal } {
-  const controller = new AbortController();
+/** Aborts the controller on Ctrl-C and on `adscaile stop`. A second Ctrl-C ends the process at once. */
+export function listenForStop(journal: Journal, run: string, controller: AbortController): Disposable {
   setMaxListeners(0, controller.signal);
   let first: number | undefined;
   const onSignal = (name: string): void => {
@@ -36,7 +35,6 @@ export function listenForStop(journal: Journal, run: string): Disposable & { sig
   }, POLL_MS);
 
   return {
-    signal: controller.signal,
     [Symbol.dispose]() {
       clearInterval(poll);
       for (const name of SIGNALS) process.off(name, onSignal);

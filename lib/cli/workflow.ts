@@ -1,3 +1,4 @@
+import type { Forge } from "../forges/forge.ts";
 import type { Execute, Run } from "../phases/run.ts";
 import type { Tracker } from "../trackers/tracker.ts";
 import { exitWith } from "./exit.ts";
@@ -15,6 +16,8 @@ export interface Workflow<F extends Flags = Flags> {
   changesNothing?(args: Values<F>): boolean;
   /** A team's own tracker, in place of the configured one. */
   tracker?: Tracker;
+  /** A team's own forge. `forge` in adscaile.yaml still gives the remote and what to expect of CI. */
+  forge?: Forge;
 
   run(run: Run, args: Values<F>): Promise<void>;
   /** What `schedule` does with each story. */

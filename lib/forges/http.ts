@@ -1,6 +1,6 @@
 import ky, { isHTTPError } from "ky";
 import { z } from "zod";
-import { messageOf, Paused, Unauthorized, UsageError } from "../errors.ts";
+import { messageOf, Paused, Refused, Unauthorized, UsageError } from "../errors.ts";
 import { oneLine } from "../text.ts";
 import { waitUntil } from "../workspace/timer.ts";
 
@@ -35,16 +35,7 @@ export interface Call {
   repeatable?: boolean;
 }
 
-/** The service understood, and said no. */
-export class Refused extends Error {
-  constructor(
-    message: string,
-    readonly status: number,
-    readonly body: string,
-  ) {
-    super(message);
-  }
-}
+export { Refused };
 
 /** A write that may or may not have happened. Read before repeating it. */
 export class Uncertain extends Paused {}

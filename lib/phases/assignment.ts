@@ -3,13 +3,14 @@ import { UsageError } from "../errors.ts";
 import type { Job } from "../run/job.ts";
 import { digest, fill, oneLine, safeName, slug } from "../text.ts";
 import type { Story } from "../trackers/tracker.ts";
-import { recordOf } from "./records.ts";
+import { type HandBack, recordOf } from "./records.ts";
 
 /** All that is needed to work on a story, as plain data. */
 export interface Assignment extends Pick<Story, "key" | "title" | "body" | "subtasks" | "comments" | "url"> {
   branch: string;
-  /** Why an earlier try was handed back, and what a person answered. */
-  handBack?: { note: string; answer?: string };
+  handBack?: HandBack;
+  /** People have approved the branch as it is, so the base is not merged into it. */
+  frozen?: boolean;
 }
 
 type Ticket = Pick<Story, "title" | "body" | "subtasks">;
@@ -17,8 +18,8 @@ type Ticket = Pick<Story, "title" | "body" | "subtasks">;
 export function assignmentOf(job: Job, story: Omit<Assignment, "branch">): Assignment {
   const { key, title, body, subtasks, comments, url } = story;
   // A branch keeps its name when the title or the pattern changes.
-  const { branch = branchFor(job, story), handBack } = recordOf(job, key) ?? {};
-  return { key, title, body, subtasks, comments, url, branch, handBack };
+  const { branch = branchFor(job, story), handBack, frozen } = recordOf(job, key) ?? {};
+  return { key, title, body, subtasks, comments, url, branch, handBack, frozen };
 }
 
 function branchFor(job: Job, { key, title }: Pick<Story, "key" | "title">): string {
@@ -44,6 +45,7 @@ export function ticketSections({ title, body, subtasks, comments = [], handBack 
     { title: "Comments on the ticket", text: comments.join("\n\n---\n\n") },
     { title: "The note with which this story was handed back earlier", text: handBack?.note ?? "" },
     { title: "A person's answer to that note", text: handBack?.answer ?? "" },
+    { title: "Changes that people ask for on the pull request", text: handBack?.requested ?? "" },
   ];
   return sections.filter(({ text }) => text !== "");
 }

@@ -3,11 +3,13 @@ import { ask } from "../agents/ask.ts";
 import { everyonesTrouble } from "../errors.ts";
 import { stateFolder } from "../run/journal.ts";
 import { cutMiddle, fenced, oneLine, safeName, shellWord } from "../text.ts";
+import { changesOf } from "../workspace/changes.ts";
 import { writeAtomically } from "../workspace/files.ts";
 import { viewOf } from "../workspace/view.ts";
 import { type Assignment, ticketSections } from "./assignment.ts";
 import { announce } from "./board.ts";
-import type { Blocked } from "./outcomes.ts";
+import { asBlocked, type Blocked } from "./outcomes.ts";
+import { publish } from "./publish.ts";
 import type { Run } from "./run.ts";
 import { closeStory, openTicket } from "./ticket.ts";
 
@@ -19,12 +21,22 @@ export async function handBack(run: Run, story: Assignment, why: Blocked): Promi
   const ticket = await openTicket(run, key);
   if (ticket.kind === "waiting") return announce(run, story, "waiting", ticket.reason, { settled: true });
 
+  await leaveAsDraft(run, story, why);
   const note = join(stateFolder(run.repo.root), "notes", `${safeName(key)}.md`);
   writeAtomically(note, `# ${oneLine(key)}: ${oneLine(title)}\n\n${text}\n`);
   const reason = oneLine(why.reason, 1000);
   await closeStory(run, { key, title, branch, outcome: "blocked", reason, note, settled: true }, text);
   // If a person reopens it before a resume, its attempts start anew.
   run.forget();
+}
+
+/** Pushes what there is, so that the person can go on from any machine. A refusal does not stop the hand-back. */
+async function leaveAsDraft(run: Run, story: Assignment, { reason }: Blocked): Promise<void> {
+  const tip = await run.repo.tipOf(story.branch);
+  if (!run.hosting || !tip || (await changesOf(run.repo, await run.base.tip(), tip)).length === 0) return;
+  const draft = `Handed back. The ticket has the note.\n${fenced(oneLine(reason, 500), "text")}`;
+  const result = await publish(run, run.hosting, story, draft).catch(asBlocked);
+  if (result.kind !== "published") run.emit({ type: "warning", message: `There is no draft: ${result.reason}.` });
 }
 
 async function writeNote(run: Run, story: Assignment, { reason, detail }: Blocked): Promise<string> {

@@ -1,33 +1,41 @@
 import { advanceBase } from "../forges/local.ts";
 import type { Job } from "../run/job.ts";
+import type { Assignment } from "./assignment.ts";
 import { type CheckResult, check, checksDue, type Red } from "./check.ts";
-import type { Waiting } from "./outcomes.ts";
+import type { Blocked, Waiting } from "./outcomes.ts";
+import type { Run } from "./run.ts";
 import { enter } from "./setup.ts";
 
 /** A base that others move this often while one batch is checked is left alone for now. */
 const REBUILDS = 10;
 
 export interface Candidate {
+  /** The run, as it is about this story. */
+  run: Run;
+  story: Assignment;
   /** The approved commit. */
   commit: string;
   message: string;
-  /** Asked at the last moment: is there a reason not to land it after all? */
-  objection(): Promise<Waiting | undefined>;
-  /** Called when landing will take a while. */
-  onWait(): void;
+  /** Asked at the last moment: is there a reason not to land this commit after all? */
+  objection(commit: string): Promise<Waiting | undefined>;
 }
 
 export type Landing =
   | { kind: "merged"; commit: string }
   | { kind: "conflict"; files: string[] }
   | { kind: "in-the-way"; reason: string }
-  | Red
-  | Waiting;
+  | (Red & { ci?: boolean })
+  | Waiting
+  | Blocked;
+
+export interface Queue {
+  submit(candidate: Candidate): Promise<Landing>;
+}
 
 type Entry = Candidate & Omit<PromiseWithResolvers<Landing>, "promise">;
 
 /** Lands reviewed branches. All that wait are merged, checked once, and landed in one move of the base. */
-export class MergeQueue {
+export class MergeQueue implements Queue {
   readonly #waiting: Entry[] = [];
   /** Halving a red batch comes back to trees that have been seen. */
   readonly #redTrees = new Map<string, Red>();
@@ -39,7 +47,7 @@ export class MergeQueue {
   submit(candidate: Candidate): Promise<Landing> {
     const { promise, resolve, reject } = Promise.withResolvers<Landing>();
     this.#waiting.push({ ...candidate, resolve, reject });
-    if (this.#state === "checking") candidate.onWait();
+    if (this.#state === "checking") candidate.run.stepAside();
     if (this.#state === "idle") void this.#drain();
     return promise;
   }
@@ -115,7 +123,7 @@ export class MergeQueue {
     this.#state = "checking";
     // The lease is asked for first: where the queue shares a slot, no new story may take it away.
     const checking = checkInQueueSlot(this.job.scope(`/queue/${tree}`), commit);
-    for (const entry of [...this.#batch, ...this.#waiting]) entry.onWait();
+    for (const entry of [...this.#batch, ...this.#waiting]) entry.run.stepAside();
     const result = await checking.finally(() => {
       this.#state = "building";
     });
@@ -127,7 +135,7 @@ export class MergeQueue {
 async function stillWanted(batch: Entry[]): Promise<Entry[]> {
   const wanted: Entry[] = [];
   for (const entry of batch) {
-    const objection = await entry.objection();
+    const objection = await entry.objection(entry.commit);
     if (objection) entry.resolve(objection);
     else wanted.push(entry);
   }

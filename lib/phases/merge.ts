@@ -1,3 +1,4 @@
+import { Refused } from "../errors.ts";
 import { listed, oneLine, shellWord } from "../text.ts";
 import { changesOf } from "../workspace/changes.ts";
 import { type Assignment, assignmentOf, commitMessage } from "./assignment.ts";
@@ -6,7 +7,7 @@ import { handBack } from "./block.ts";
 import { announce } from "./board.ts";
 import { closeMerged, trailer } from "./landed.ts";
 import type { Landing } from "./merge-queue.ts";
-import { asBlocked, type Blocked, blocked, type Waiting, waiting } from "./outcomes.ts";
+import { asBlocked, blocked, type Waiting, waiting } from "./outcomes.ts";
 import { protectedEdits } from "./protected.ts";
 import { recordOf, updateRecord } from "./records.ts";
 import { repair, repairScope } from "./repair.ts";
@@ -16,13 +17,17 @@ import { approvalOf } from "./verdicts.ts";
 
 /** How often the merger is called for one story. The base may move again while it works. */
 const REPAIRS = 3;
+const CI_REPAIRS = 2;
 
 /** Lands a reviewed story and closes its ticket, or says why it waits, or hands it back. */
 export async function merge(run: Run, story: Assignment): Promise<void> {
-  const result = await landWithRepairs(run, story).catch(asBlocked);
+  const result = await landWithRepairs(run, story).catch((error: unknown) =>
+    // The work is approved, and a forge that says no is no fault of it.
+    error instanceof Refused ? ({ kind: "in-the-way", reason: error.message } as const) : asBlocked(error),
+  );
   if (result.kind === "merged") await closeMerged(run, story, result.commit);
   if (result.kind === "in-the-way") announce(run, story, "reviewed", result.reason);
-  if (result.kind === "waiting") announce(run, story, "waiting", result.reason);
+  if (result.kind === "waiting") announce(run, story, "waiting", result.reason, { settled: result.settled });
   if (result.kind === "blocked") await handBack(repairScope(run, story), story, result);
 }
 
@@ -38,28 +43,31 @@ export async function mergeWaiting(run: Run): Promise<void> {
   );
 }
 
-async function landWithRepairs(
-  run: Run,
-  story: Assignment,
-): Promise<Exclude<Landing, { kind: "conflict" | "red" }> | Blocked> {
+async function landWithRepairs(run: Run, story: Assignment): Promise<Exclude<Landing, { kind: "conflict" | "red" }>> {
   for (;;) {
-    const { repairing, repairs = 0 } = recordOf(run, story.key) ?? {};
+    const { repairing, repairs = 0, ciRepairs = 0 } = recordOf(run, story.key) ?? {};
     if (repairing) {
       const repaired = await repair(run, story, repairing);
       if (repaired.kind !== "approved") return repaired;
-      updateRecord(run, story.key, { approved: repaired.commit, repairing: undefined });
+      updateRecord(run, story.key, { approved: repaired.commit, mended: repaired.commit, repairing: undefined });
     }
     const landing = await land(run, story);
     if (landing.kind !== "conflict" && landing.kind !== "red") return landing;
 
     const failure = landing.kind === "red" ? { what: landing.reason, output: landing.output } : undefined;
+    const isCi = landing.kind === "red" && landing.ci === true;
     const what =
       landing.kind === "red"
-        ? `merged with the base, ${landing.reason}`
+        ? `${isCi ? "" : "merged with the base, "}${landing.reason}`
         : `it conflicts with the base in ${listed(landing.files)}`;
-    if (repairs >= REPAIRS) return blocked(`after ${repairs} repairs, ${what}`, { detail: failure?.output });
+    const isSpent = isCi ? ciRepairs >= CI_REPAIRS : repairs - ciRepairs >= REPAIRS;
+    if (isSpent) return blocked(`after ${repairs} repairs, ${what}`, { detail: failure?.output });
     run.emit({ type: "notice", message: `Calling the merger: ${what}.` });
-    updateRecord(run, story.key, { repairs: repairs + 1, repairing: { id: Date.now().toString(36), failure } });
+    updateRecord(run, story.key, {
+      repairs: repairs + 1,
+      ciRepairs: ciRepairs + Number(isCi),
+      repairing: { id: Date.now().toString(36), failure },
+    });
   }
 }
 
@@ -78,10 +86,11 @@ async function land(run: Run, story: Assignment): Promise<Landing> {
 
   run.emit({ type: "phase", phase: "merge" });
   const landing = await run.queue.submit({
+    run,
+    story,
     commit,
     message: `${commitMessage(run, key, title)}\n\n${trailer(oneLine(key))}\n`,
-    objection: () => objection(run, story, commit),
-    onWait: run.stepAside,
+    objection: (head) => objection(run, story, head),
   });
   if (landing.kind === "merged")
     run.emit({ type: "landed", commit: landing.commit, files: changes.map(({ path }) => path) });

@@ -14,6 +14,8 @@ export interface Blocked {
 export interface Waiting {
   kind: "waiting";
   reason: string;
+  /** This run is not to try it again. */
+  settled?: boolean;
 }
 
 /** The branch's head has passed the checks. */

@@ -1,8 +1,10 @@
 import { type Assignment, assignmentOf } from "./assignment.ts";
 import { announce } from "./board.ts";
 import { closeMerged, hasLanded } from "./landed.ts";
+import { present } from "./present.ts";
+import { catchUpWithPeople } from "./pull-requests.ts";
 import { namedStories, type Selection } from "./ready.ts";
-import { storyRecords, updateRecord } from "./records.ts";
+import { recordOf, type StoryRecord, storyRecords, updateRecord } from "./records.ts";
 import { about, type Run } from "./run.ts";
 import { finishClosing, openTicket } from "./ticket.ts";
 import { approvalOf } from "./verdicts.ts";
@@ -14,21 +16,24 @@ export async function reconcile(run: Run, selection: Selection = {}): Promise<vo
     if (status === "done") run.emit({ type: "notice", message: `${key} is done, and is left alone.` });
   }
 
-  for (const [key, { closing, approved }] of storyRecords(run).entries()) {
-    const own = about(run, key);
-    if (closing) await finishClosing(own, key);
-    else if (approved && (await hasLanded(run, key, approved))) {
-      const ticket = await run.tracker.get(key);
-      if (ticket) await closeMerged(own, assignmentOf(run, ticket));
-    }
-  }
+  for (const [key, record] of storyRecords(run).entries()) await reconcileStory(about(run, key), key, record);
 
   for (const standing of run.board.standings.values()) {
     const mayHaveChanged =
       standing.outcome === "reviewed" || (standing.outcome === "blocked" && (await isReopened(run, standing.key)));
     if (mayHaveChanged) announce(run, standing, "waiting", "it is taken up again");
   }
-  await adoptReviewed(run, selection);
+  for (const story of await adoptReviewed(run, selection)) {
+    if (!recordOf(run, story.key)?.repairing) await present(about(run, story.key), story);
+  }
+}
+
+async function reconcileStory(run: Run, key: string, { closing, approved, pushed }: StoryRecord): Promise<void> {
+  if (closing) return finishClosing(run, key);
+  const ticket = approved || pushed ? await run.tracker.get(key) : undefined;
+  if (ticket === undefined) return;
+  if (run.hosting && (await catchUpWithPeople(run, run.hosting, ticket)) === "merged") return;
+  if (approved && (await hasLanded(run, key, approved))) await closeMerged(run, assignmentOf(run, ticket));
 }
 
 async function isReopened(run: Run, key: string): Promise<boolean> {
@@ -36,7 +41,8 @@ async function isReopened(run: Run, key: string): Promise<boolean> {
 }
 
 /** Puts on the board the branches that are approved and wait to be merged, so that no agent works on them again. */
-export async function adoptReviewed(run: Run, { only }: Selection): Promise<void> {
+export async function adoptReviewed(run: Run, { only }: Selection): Promise<Assignment[]> {
+  const adopted: Assignment[] = [];
   const named = only && new Set((await namedStories(run, only)).map(({ key }) => key));
   for (const [key, record] of storyRecords(run).entries()) {
     if (record.handBack || record.closing || named?.has(key) === false) continue;
@@ -54,7 +60,9 @@ export async function adoptReviewed(run: Run, { only }: Selection): Promise<void
     }
     updateRecord(run, key, { approved, named: record.named || named?.has(key) });
     announce(run, story, "reviewed", "approved, and waits to be merged");
+    adopted.push(story);
   }
+  return adopted;
 }
 
 /** The branch's tip if that is approved. A branch that the merger is at work on has moved on from its approval. */

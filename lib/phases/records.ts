@@ -1,3 +1,4 @@
+import type { Proposal } from "../forges/forge.ts";
 import type { Standing } from "../run/events.ts";
 import type { Job } from "../run/job.ts";
 import type { Store } from "../run/journal.ts";
@@ -13,15 +14,37 @@ export interface StoryRecord {
   startedAt?: number;
   /** The commit that the reviewer last approved. */
   approved?: string;
-  handBack?: { note: string; answer?: string };
+  handBack?: HandBack;
   /** The edits to protected paths that a person has allowed, as a digest. */
   released?: string;
   /** How often the merger has been called for it. */
   repairs?: number;
+  /** How many of those were for red CI. */
+  ciRepairs?: number;
+  /** The commit that the last repair ended on. It may be pushed even where people have approved. */
+  mended?: string;
   /** The merger is at work on the branch, for this reason. */
   repairing?: Repair;
   /** The story has ended and its ticket has yet to be told. */
   closing?: { standing: Standing; change: Change; commit?: string };
+
+  proposal?: Proposal;
+  /** The remote branch's tip as we left it. Any other tip is someone else's doing. */
+  pushed?: string;
+  /** The commit that the pull request describes, unless it is a draft. */
+  published?: string;
+  /** People have approved the pull request. */
+  frozen?: boolean;
+  /** The ids of people's requests for changes that have been handed to the implementer. */
+  heard?: string[];
+}
+
+/** Why a story has come back to the implementer. */
+export interface HandBack {
+  note: string;
+  answer?: string;
+  /** The changes that people asked for on the pull request. */
+  requested?: string;
 }
 
 export interface Repair {

@@ -33,7 +33,7 @@ export function repair(run: Run, story: Assignment, { id, failure }: Repair): Pr
         const mended = await change(work.scope("mend"), {
           role: "merger",
           prompt: "merge",
-          task: "The base is merged into this branch, and the result fails. Mend it, and commit.",
+          task: "The base is merged into this branch, and checks or CI fail on the result. Mend it, and commit.",
           sections: [{ title: "What fails", text: `${red.what}\n\n${red.output}` }],
           subject: `${story.title} (fit to ${run.base.name})`,
         });

@@ -1,18 +1,28 @@
+import type { Forge } from "../forges/forge.ts";
+import type { Remote } from "../forges/remote.ts";
 import type { Job } from "../run/job.ts";
 import type { Tracker } from "../trackers/tracker.ts";
 import type { Assignment } from "./assignment.ts";
 import type { Board } from "./board.ts";
-import type { MergeQueue } from "./merge-queue.ts";
+import type { Queue } from "./merge-queue.ts";
 import type { Execution } from "./outcomes.ts";
 
 /** One story in one slot. Plain data in and out, and no tracker or forge, so that any machine can run it. */
 export type Execute = (job: Job, story: Assignment) => Promise<Execution>;
 
+/** A service with pull requests, and the git remote behind it. */
+export interface Hosting {
+  forge: Forge;
+  remote: Remote;
+}
+
 /** A job, and what only the coordinator has. */
 export interface Run extends Job {
   tracker: Tracker;
   board: Board;
-  queue: MergeQueue;
+  /** Undefined with the local forge. */
+  hosting?: Hosting;
+  queue: Queue;
   execute: Execute;
   /** Says that this story now only waits, so that the scheduler may start another in its place. */
   stepAside(): void;

@@ -17,8 +17,8 @@ export async function setup<T>(
   use: (work: Work) => Promise<T>,
 ): Promise<T | Blocked | Waiting> {
   return inSlot(about(job, story.key), story, async (work) => {
-    const merged = await catchUp(work.scope("catch-up"));
-    return merged.kind === "blocked" ? merged : use(work);
+    const merged = story.frozen ? undefined : await catchUp(work.scope("catch-up"));
+    return merged?.kind === "blocked" ? merged : use(work);
   });
 }
 

@@ -9,7 +9,7 @@ export async function commitStatuses(run: Run): Promise<void> {
   const edits = statusEdits(run.journal);
   if (edits.entries().length === 0) return;
   const { left } = await commitStatusEdits(run.repo, edits, {
-    commit: run.config.forge.kind === "local" && (await run.repo.checkedOutBranch()) === run.base.name,
+    commit: !run.hosting && (await run.repo.checkedOutBranch()) === run.base.name,
     message: (keys) => commitMessage(run, listed(keys, 5), "update story status"),
   });
   if (left.length > 0) run.emit({ type: "notice", message: `Status changes are left uncommitted in ${listed(left)}.` });

@@ -38,7 +38,7 @@ export class Streak {
     const held = [...this.#held];
     for (const [run, story] of held) {
       run.forget();
-      await markIfWanted(run, story.key, "todo");
+      await markIfWanted(run, story.key, { status: "todo" });
       announce(run, story, "waiting", `left open, because other stories failed in the same way: ${reason}`);
     }
     const keys = listed(held.map(([, { key }]) => key));

@@ -1,7 +1,7 @@
 import { everyonesTrouble, messageOf } from "../errors.ts";
 import type { Standing } from "../run/events.ts";
 import { dollars, listed } from "../text.ts";
-import type { Report, Story } from "../trackers/tracker.ts";
+import type { Change, Report, Story } from "../trackers/tracker.ts";
 import { announce } from "./board.ts";
 import { type Waiting, waiting } from "./outcomes.ts";
 import { recordOf, storyRecords, updateRecord } from "./records.ts";
@@ -37,10 +37,10 @@ export async function wantedTicket(run: Run, key: string, asked?: Asked): Promis
 }
 
 /** Writes a status, or says why the ticket is no longer ours to write. */
-export async function markIfWanted(run: Run, key: string, status: "todo" | "in-review"): Promise<Waiting | undefined> {
+export async function markIfWanted(run: Run, key: string, change: Change): Promise<Waiting | undefined> {
   const ticket = await openTicket(run, key);
   if (ticket.kind === "waiting") return ticket;
-  if (ticket.story.status !== status) await run.tracker.mark(key, { status });
+  if (ticket.story.status !== change.status) await run.tracker.mark(key, change);
 }
 
 /**
@@ -49,24 +49,27 @@ export async function markIfWanted(run: Run, key: string, status: "todo" | "in-r
  */
 export async function closeStory(run: Run, standing: Standing, text: string, commit?: string): Promise<void> {
   const { key, outcome } = standing;
-  const { startedAt = Date.now() } = recordOf(run, key) ?? {};
+  const { startedAt = Date.now(), proposal } = recordOf(run, key) ?? {};
   const cost = run.budget.spentOn(key);
+  const facts = [proposal && `Pull request: ${proposal.url}`, cost > 0 && `Model cost: ${dollars(cost)}.`];
   const report: Report = {
     id: `${outcome}-${startedAt.toString(36)}-${run.id}`,
-    text: run.journal.mask(cost > 0 ? `${text}\n\nModel cost: ${dollars(cost)}.` : text),
+    text: run.journal.mask([text, ...facts].filter(Boolean).join("\n\n")),
+    url: proposal?.url,
     startedAt,
     seconds: Math.round(run.board.timeOn(key) / 1000),
   };
   const change = { status: outcome === "merged" ? "done" : "blocked", report } as const;
   // One write: a story that has forgotten its repairs, and is not closing, would go through them again.
-  const handedBack = outcome === "blocked" && { handBack: { note: text }, repairs: undefined, repairing: undefined };
+  const noRepairs = { repairs: undefined, ciRepairs: undefined, repairing: undefined };
+  const handedBack = outcome === "blocked" && { handBack: { note: text }, ...noRepairs };
   updateRecord(run, key, { ...handedBack, closing: { standing, change, commit } });
   announce(run, standing, outcome, standing.reason, standing);
   await finishClosing(run, key);
 }
 
 export async function finishClosing(run: Run, key: string): Promise<void> {
-  const { closing, branch } = recordOf(run, key) ?? {};
+  const { closing, branch, pushed } = recordOf(run, key) ?? {};
   if (closing === undefined) return;
   const { standing, change, commit } = closing;
   if (branch && commit) await run.repo.deleteBranch(branch, commit);
@@ -81,6 +84,7 @@ export async function finishClosing(run: Run, key: string): Promise<void> {
     if (everyonesTrouble(error)) throw error;
     return;
   }
-  if (change.status === "done") storyRecords(run).delete(key);
-  else updateRecord(run, key, { closing: undefined });
+  if (change.status !== "done") return updateRecord(run, key, { closing: undefined });
+  if (branch && commit && pushed === commit) await run.hosting?.remote.delete(branch, commit);
+  storyRecords(run).delete(key);
 }

@@ -3,7 +3,7 @@ import type { Evidence } from "./evidence.ts";
 
 /** `committed` is for workflows that end on a checked branch and leave review and merge to a person. */
 export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "blocked" | "waiting";
-export type Phase = "setup" | "implement" | "check" | "proof" | "review" | "merge" | "block";
+export type Phase = "setup" | "implement" | "check" | "proof" | "review" | "ci" | "merge" | "block";
 export type RunStatus = "running" | "done" | "failed" | "paused";
 
 export interface Tokens {
@@ -58,6 +58,7 @@ export type EventBody =
   | { type: "check"; command: string; result: "passed" | "flaky" | "failed"; ms: number }
   | { type: "proof"; evidence: Evidence }
   | { type: "verdict"; commit: string; approved: boolean; findings: Finding[] }
+  | { type: "proposed"; url: string }
   | { type: "landed"; commit: string; files: string[] }
   | { type: "wait"; reason: string; until: number }
   /** Input that was left out. The run goes on, and ends with exit code 1. */

@@ -30,6 +30,8 @@ export interface Job extends Resources {
   path: string;
   /** The story that events and costs here belong to. */
   key?: string;
+  /** Called when the story is implemented, before its first review. */
+  onImplemented?(): Promise<void>;
 
   /** The same job under a further name. A name that starts with `/` begins again at the top. */
   scope<T extends Job>(this: T, name: string): T;

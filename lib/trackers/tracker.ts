@@ -64,4 +64,6 @@ export interface Tracker {
   /** The story as it is this moment, never from a cache or a search index. Undefined if it is gone or unreadable. */
   get(key: string): Promise<Story | undefined>;
   mark(key: string, change: Change): Promise<void>;
+  /** Throws if access, rights or status names will not do. */
+  verify?(): Promise<void>;
 }

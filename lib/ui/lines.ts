@@ -15,6 +15,7 @@ const PHASES: Record<Phase, string> = {
   check: "running the checks",
   proof: "proving the tests",
   review: "reviewing",
+  ci: "waiting for CI",
   merge: "merging",
   block: "handing back",
 };
@@ -61,6 +62,8 @@ function describe(event: Event): string | undefined {
       return PROOFS[event.evidence.proof.kind];
     case "verdict":
       return verdict(event.approved, event.commit, event.findings);
+    case "proposed":
+      return `pull request: ${oneLine(event.url)}`;
     case "landed":
       return `landed as ${short(event.commit)}${event.files.length > 0 ? `: ${oneLine(listed(event.files, 4))}` : ""}`;
     case "wait":

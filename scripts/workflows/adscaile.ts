@@ -6,6 +6,7 @@ import {
   merge,
   mergeWaiting,
   nothingCommitted,
+  openDraft,
   plan,
   planAsListed,
   preview,
@@ -28,6 +29,7 @@ export default workflow({
     maxStories: flag.count(60, "stories started in one run"),
     parallel: flag.count(1, "stories executing at once", 100),
     merge: flag.choice(["ready", "batch", "manual"], "merge at once, at each iteration's end, or not at all"),
+    openPrAfterImpl: flag.toggle("open the pull request, as a draft, before the review"),
   },
   changesNothing: (args) => args.phasesOnly.every((phase) => phase === "plan"),
 
@@ -50,8 +52,13 @@ export default workflow({
       const stories = phases.has("plan") && !only ? await plan(round, ready) : await planAsListed(round, ready);
       if (stories.length === 0) break;
 
-      const whenReviewed = merging === "ready" ? merge : undefined;
-      await schedule(round, stories, { parallel, maxStories, whenReviewed, whenBlocked: handBack });
+      await schedule(round, stories, {
+        parallel,
+        maxStories,
+        whenImplemented: args.openPrAfterImpl ? openDraft : undefined,
+        whenReviewed: merging === "ready" ? merge : undefined,
+        whenBlocked: handBack,
+      });
       if (merging === "batch") await mergeWaiting(round);
     }
   },

@@ -17,7 +17,10 @@ export default command({ key: flag.argument("KEY", "the story") }, async ({ key:
   const { repo, config } = project;
   const { key } = await namedStory(project, given);
   const { approved } = recordOf(project, key) ?? {};
-  const base = await repo.resolve(`refs/heads/${await baseName(repo, config.base)}`);
+  const name = await baseName(repo, config.base);
+  const onRemote =
+    config.forge.kind === "local" ? undefined : await repo.find(`refs/remotes/${config.forge.remote}/${name}`);
+  const base = onRemote ?? (await repo.resolve(`refs/heads/${name}`));
   const { paths, digest } = protectedEdits(project, approved ? await changesOf(repo, base, approved) : []);
   if (paths.length === 0)
     throw new UsageError(`${key} has no reviewed change to a protected path, so nothing waits for approval.`);

@@ -14,18 +14,22 @@ const flags = {
   fresh: flag.toggle("start again from the base; the old branch is kept under another name"),
 };
 
+const UNPUBLISHED = { proposal: undefined, pushed: undefined, published: undefined, frozen: undefined };
+
 export default command(flags, async ({ key: given, answer, fresh, repo, json }) => {
   if (given === undefined) throw new UsageError("Name the story: adscaile retry KEY.");
   using project = await openProject(repo);
   const { key, status } = await namedStory(project, given);
   if (status === "done") throw new UsageError(`${key} is done. Reopen it in the tracker if it needs more work.`);
 
-  const { branch, handBack } = recordOf(project, key) ?? {};
+  const { branch, handBack, pushed } = recordOf(project, key) ?? {};
   const kept = fresh && branch ? await setBranchAside(project.repo, key, branch) : undefined;
   updateRecord(project, key, {
     handBack: { note: handBack?.note ?? "", answer: answer ?? handBack?.answer },
     closing: undefined,
     ...(fresh && { approved: undefined, repairing: undefined }),
+    // The remote keeps the old branch, and is never forced, so a fresh start needs a name of its own.
+    ...(fresh && pushed && { ...UNPUBLISHED, branch: `${branch}-${pushed.slice(0, 4)}` }),
   });
   await project.tracker.mark(key, { status: "todo", reopen: true });
 

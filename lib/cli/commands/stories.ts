@@ -1,16 +1,13 @@
-import { loadConfig } from "../../run/config.ts";
 import { harmless, listed, oneLine } from "../../text.ts";
-import { openTracker } from "../../trackers/open.ts";
 import type { Story } from "../../trackers/tracker.ts";
-import { locateRepository } from "../../workspace/location.ts";
 import { command } from "../command.ts";
 import { report } from "../exit.ts";
 import { columns } from "../flags.ts";
+import { openProject } from "../project.ts";
 
 export default command({}, async ({ repo = ".", json }) => {
-  const { root } = await locateRepository(repo);
-  const tracker = await openTracker(await loadConfig(root), { root, remoteUrl: undefined });
-  const { stories, unreadable } = await tracker.list({ all: true });
+  using project = await openProject(repo);
+  const { stories, unreadable } = await project.tracker.list({ all: true });
   for (const { message } of unreadable) console.error(harmless(message));
 
   const rows = stories.map(({ key, title, status, ready, blockedBy }) => ({

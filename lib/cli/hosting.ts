@@ -1,0 +1,29 @@
+import { UsageError } from "../errors.ts";
+import type { Forge } from "../forges/forge.ts";
+import { openForge } from "../forges/open.ts";
+import { Remote } from "../forges/remote.ts";
+import type { Hosting } from "../phases/run.ts";
+import { type Project, remoteUrlOf } from "./project.ts";
+
+/** The forge with its git remote, and the base fetched. Undefined where branches land locally. */
+export async function openHosting(
+  project: Project,
+  base: string,
+  signal: AbortSignal,
+  own?: Forge,
+): Promise<Hosting | undefined> {
+  const { repo, config } = project;
+  const forge = own ?? (await openForge(config, { remoteUrl: remoteUrlOf(repo, config), signal }));
+  if (forge === undefined) {
+    if (config.forge.method === "rebase")
+      throw new UsageError("adscaile.yaml: the local forge merges or squashes. Set forge.method to one of those.");
+    if (await repo.tipOf(base)) return undefined;
+    throw new UsageError(`The base branch "${base}" does not exist. Create it, or change \`base\` in adscaile.yaml.`);
+  }
+  const remote = new Remote(repo, config.forge.remote, signal, forge);
+  await forge.verify?.();
+  if (await remote.fetch(base)) return { forge, remote };
+  throw new UsageError(
+    `The base branch "${base}" is not on ${remote.name}. Push it, or change \`base\` in adscaile.yaml.`,
+  );
+}
