@@ -37,7 +37,7 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
   const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
   assertAgentsUsable(config, repo.root);
   const hosting = await openHosting(project, record.base, signal, workflow.forge);
-  await tracker.verify?.();
+  if (!changesNothing) await tracker.verify?.();
 
   learnSecrets(config.workspace.copy.map((path) => resolve(repo.root, path)));
   const folder = workspaceFolder(repo.root, config.workspace.path);
