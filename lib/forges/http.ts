@@ -114,7 +114,11 @@ export class Http {
       const reply = await this.#exchange(url, call);
       const location = reply.status >= 300 && reply.status < 400 ? reply.headers.get("location") : null;
       if (location === null) return reply;
-      url = new URL(location, url);
+      const target = URL.parse(location, url.href);
+      // Bun's fetch would also read file: and s3: addresses.
+      if (target === null || !/^https?:$/.test(target.protocol))
+        throw new Paused(`${name} redirects to "${oneLine(location)}", which is no web address. Check its url.`);
+      url = target;
       const mayFollow = (call.method ?? "GET") === "GET" || (this.#isOwn(url) && reply.status >= 307);
       if (!mayFollow || hops >= REDIRECTS) throw this.#unauthorized(`it redirects to ${url.origin}${url.pathname}`);
     }
@@ -134,6 +138,8 @@ export class Http {
       // The body is read inside the try, so that one which breaks off or stalls is retried like any other fault.
       fetch: async (request) => {
         const reply = await fetch(request, {
+          // When a kept connection drops, Bun sends a PUT again by itself.
+          keepalive: repeatable,
           signal: AbortSignal.any([this.#signal, AbortSignal.timeout(TIMEOUT_MS)]),
         });
         text = await reply.text();
@@ -166,8 +172,8 @@ export class Http {
     const { status } = response;
     this.#hasAnswered = true;
     // Azure DevOps asks for a pause even with a success.
-    if (response.ok)
-      this.#notBefore = Date.now() + Math.min(300, Number(response.headers.get("retry-after")) || 0) * 1000;
+    const pause = response.ok ? Math.min(300, Number(response.headers.get("retry-after")) || 0) : 0;
+    this.#notBefore = Math.max(this.#notBefore, Date.now() + pause * 1000);
     const isSignIn = response.ok && /text\/html/.test(response.headers.get("content-type") ?? "");
     if (isSignIn) throw this.#unauthorized("it answers with a web page, as for a sign-in");
     if (status === 401 || refusesToken?.(response)) throw this.#unauthorized(`${status} ${oneLine(text, 120)}`.trim());
