@@ -1,16 +1,20 @@
+import { oneLine } from "../../text.ts";
 import type { Status, Story } from "../tracker.ts";
 
 /** A story with its links spelled as they were typed, and the line that gives its key. */
 export interface Entry {
   story: Omit<Story, "ready">;
   line: number;
+  /** What else a link may call this story, where no story has that as its key. */
+  aliases?: string[];
 }
 
 /** One way of writing stories in a file. A format sees text only: bytes, folders and git are not its business. */
 export interface Format {
-  accepts(name: string): boolean;
-  /** Throws `Misread`. */
-  read(text: string, name: string): Entry[];
+  /** `name` is the path from the backlog's folder. */
+  accepts(name: string, text: string): boolean;
+  /** Throws `Misread` for the whole file, and returns one for a story whose neighbours can be read. */
+  read(text: string, name: string): (Entry | Misread)[];
   /** The text with one story's status changed, and every other character as it was. */
   withStatus(text: string, status: Status, key: string): string;
 }
@@ -26,6 +30,42 @@ export class Misread extends Error {
   ) {
     super(message);
   }
+}
+
+export function unknownStatus(line: number, word: string, known: Record<Status, string>): Misread {
+  const words = Object.values(known);
+  return new Misread(
+    line,
+    `unknown status "${oneLine(word, 40)}". Use ${words.slice(0, -1).join(", ")} or ${words.at(-1)}.`,
+  );
+}
+
+/** Gives a `Misread` the key of the story that was being read, so that its dependents wait for it. */
+export function readAs(key: () => string | undefined, read: () => Entry): Entry | Misread {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof Misread)) throw error;
+    error.key = key();
+    return error;
+  }
+}
+
+export function splice(text: string, start: number, end: number, words: string): string {
+  return text.slice(0, start) + words + text.slice(end);
+}
+
+export function newlineOf(text: string): string {
+  return text.match(/\r\n?|\n/)?.[0] ?? "\n";
+}
+
+/** Parts of a file with plain line ends and no blank lines around, so that a body is the same however it was saved. */
+export function bodyOf(...parts: string[]): string {
+  const tidied = parts.map((part) => {
+    const lines = part.replace(/\r\n?/g, "\n").trimEnd();
+    return lines.slice(lines.lastIndexOf("\n", lines.search(/\S/)) + 1);
+  });
+  return tidied.filter(Boolean).join("\n\n");
 }
 
 export function lineAt(text: string, offset: number): number {

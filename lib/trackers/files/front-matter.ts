@@ -1,11 +1,10 @@
 import { isMap, isScalar, type Pair, type ParsedNode, parseDocument } from "yaml";
 import { oneLine } from "../../text.ts";
 import { lineAt, Misread } from "./format.ts";
-import { bare, statusNamed } from "./words.ts";
+import { bare } from "./words.ts";
 
 const LIMIT_KIB = 256;
 const MOST_LINES_ABOVE = 3;
-const LOOSE_LINES = 12;
 
 export type FieldName = "key" | "title" | "status" | "blockedBy" | "parent" | "priority";
 
@@ -45,10 +44,9 @@ export interface FrontMatter extends Block {
   fields: Map<FieldName, Field>;
 }
 
-/** Undefined if the file has none. Fields that are not ours are passed over. */
-export function readFrontMatter(original: string): FrontMatter | undefined {
-  // The same length as the original, so that offsets hold in both.
-  const text = original.replace(/\r(?!\n)/g, "\n").replace(/[\u00a0\u202f]/g, " ");
+/** Undefined if the file has none. Fields that are neither ours nor in `more` are passed over. */
+export function readFrontMatter(original: string, more?: Map<string, FieldName>): FrontMatter | undefined {
+  const text = plain(original);
   const block = locate(text);
   if (block === undefined) return undefined;
   const yaml = text.slice(block.yamlStart, block.yamlEnd);
@@ -58,7 +56,8 @@ export function readFrontMatter(original: string): FrontMatter | undefined {
   const fields = new Map<FieldName, Field>();
   const pairs = parsePairs(yaml, lineOf);
   for (const { key, value } of pairs) {
-    const name = isScalar(key) ? SPELLINGS.get(bare(String(key.value))) : undefined;
+    const word = isScalar(key) ? bare(String(key.value)) : "";
+    const name = SPELLINGS.get(word) ?? more?.get(word);
     if (name === undefined) {
       const meant = misspelling(String(key));
       if (meant) throw new Misread(lineOf(key.range[0]), `unknown field "${oneLine(String(key))}". Write ${meant}.`);
@@ -74,25 +73,19 @@ export function readFrontMatter(original: string): FrontMatter | undefined {
   return { ...block, fields, indent: yaml.match(/^ *(?=[^\s#])/m)?.[0] ?? "" };
 }
 
-/**
- * In a file with no front matter, a line near the top like `Status: done` would be taken for prose, and the story
- * would be started although it is done or blocked.
- */
-export function refuseLooseFields(text: string): void {
-  for (const [at, line] of text
-    .slice(0, 4096)
-    .split(/\r\n?|\n/, LOOSE_LINES)
-    .entries()) {
-    if (/^\s*(```|~~~)/.test(line)) return;
-    const [, word = "", value = ""] = line.replace(/[*"]/g, "").match(/^(?:- | )?([\w -]+)[:=](.*)/) ?? [];
-    const name = SPELLINGS.get(bare(word));
-    const matters =
-      name === "status"
-        ? (statusNamed(value) ?? "todo") !== "todo"
-        : name === "blockedBy" && bare(word) !== "dependencies" && /\d/.test(value);
-    if (matters)
-      throw new Misread(at + 1, `${name} is outside the front matter. Put it at the top, between \`---\` lines.`);
+/** True also of front matter that is broken. */
+export function hasFrontMatter(text: string): boolean {
+  try {
+    return locate(plain(text)) !== undefined;
+  } catch (error) {
+    if (error instanceof Misread) return true;
+    throw error;
   }
+}
+
+/** The same length as the original, so that offsets hold in both. */
+function plain(text: string): string {
+  return text.replace(/\r(?!\n)/g, "\n").replace(/[\u00a0\u202f]/g, " ");
 }
 
 /** The declared key of a file that may not parse. */

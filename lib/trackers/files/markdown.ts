@@ -1,55 +1,51 @@
 import { parse } from "node:path";
 import { isScalar, isSeq } from "yaml";
-import { oneLine } from "../../text.ts";
 import type { Status } from "../tracker.ts";
-import { type Entry, type Format, Misread } from "./format.ts";
-import { type Field, guessKey, readFrontMatter, refuseLooseFields } from "./front-matter.ts";
-import { outline } from "./outline.ts";
-import { meansNone, priorityNamed, statusNamed } from "./words.ts";
+import { blockersUnderHeading, issueNumber } from "./blocked-by.ts";
+import { bodyOf, type Entry, type Format, Misread, newlineOf, readAs, splice, unknownStatus } from "./format.ts";
+import { type Field, type FieldName, guessKey, readFrontMatter } from "./front-matter.ts";
+import { firstHeading, openTasks } from "./outline.ts";
+import { meansNone, OUR_WORDS, priorityNamed, statusNamed } from "./words.ts";
+
+/** What sets one tool's front matter apart. */
+export interface Dialect {
+  words: Record<Status, string>;
+  fields?: Map<string, FieldName>;
+}
+
+const OURS: Dialect = { words: OUR_WORDS };
 
 /** One story a file: optional front matter, then Markdown. */
 export const markdown: Format = {
-  accepts: (name) => /\.(md|markdown)$/i.test(name) && !/^readme\./i.test(name),
-  read(text, name) {
-    try {
-      return [readStory(text, name)];
-    } catch (error) {
-      if (error instanceof Misread) error.key = guessKey(text);
-      throw error;
-    }
-  },
-  withStatus,
+  accepts: () => true,
+  read: (text, name) => [
+    readAs(
+      () => guessKey(text),
+      () => readStory(text, name, OURS),
+    ),
+  ],
+  withStatus: (text, status) => withStatusWord(text, OUR_WORDS[status]),
 };
 
-function readStory(text: string, name: string): Entry {
+export function readStory(text: string, name: string, dialect: Dialect): Entry {
   if (text.trim() === "") throw new Misread(1, "the file is empty. Say what is wanted, or delete it.");
-  const front = readFrontMatter(text);
-  if (front === undefined) refuseLooseFields(text);
+  const front = readFrontMatter(text, dialect.fields);
   const fields = front?.fields;
-  const body = (front ? [text.slice(0, front.start), text.slice(front.end)] : [text])
-    .map(tidy)
-    .filter(Boolean)
-    .join("\n\n");
-  const { heading, subtasks } = outline(body);
-  const key = single(fields?.get("key")) || parse(name).name;
+  const body = front ? bodyOf(text.slice(0, front.start), text.slice(front.end)) : bodyOf(text);
+  const stem = parse(name).name;
+  const key = single(fields?.get("key")) || stem;
   const priority = fields?.get("priority")?.value;
   const story = {
     key,
-    title: single(fields?.get("title")) || heading || key,
+    title: single(fields?.get("title")) || firstHeading(body) || key,
     body,
-    status: statusIn(fields?.get("status")),
-    blockedBy: keysIn(fields?.get("blockedBy")),
+    status: statusIn(fields?.get("status"), dialect),
+    blockedBy: fields?.has("blockedBy") ? keysIn(fields.get("blockedBy")) : blockersUnderHeading(text),
     parent: parentIn(fields?.get("parent")),
-    subtasks,
+    subtasks: openTasks(body),
     priority: isScalar(priority) ? priorityNamed(String(priority.value)) : undefined,
   };
-  return { story, line: fields?.get("key")?.line ?? 1 };
-}
-
-/** Plain line ends and no blank lines around, so that the body is the same however the file was saved. */
-function tidy(text: string): string {
-  const lines = text.replace(/\r\n?/g, "\n").trimEnd();
-  return lines.slice(lines.lastIndexOf("\n", lines.search(/\S/)) + 1);
+  return { story, line: fields?.get("key")?.line ?? 1, aliases: [issueNumber(stem) ?? stem] };
 }
 
 function single(field: Field | undefined): string {
@@ -59,12 +55,11 @@ function single(field: Field | undefined): string {
   throw new Misread(field.line, `${field.name} is not one plain value. Write one, in quotes if it starts with a sign.`);
 }
 
-function statusIn(field: Field | undefined): Status {
+function statusIn(field: Field | undefined, { words }: Dialect): Status {
   const word = single(field);
   const status = word === "" ? "todo" : statusNamed(word);
   if (status) return status;
-  const cause = `unknown status "${oneLine(word, 40)}"`;
-  throw new Misread(field?.line ?? 1, `${cause}. Use todo, in-progress, in-review, done or blocked.`);
+  throw unknownStatus(field?.line ?? 1, word, words);
 }
 
 function keysIn(field: Field | undefined): string[] {
@@ -91,9 +86,9 @@ function refuseHash({ source, line, name }: Field): void {
   if (number) throw new Misread(line, `${name}: YAML takes ${number} for a comment. Drop the # or add quotes.`);
 }
 
-function withStatus(text: string, status: Status): string {
-  const newline = text.match(/\r\n?|\n/)?.[0] ?? "\n";
-  const put = (start: number, end: number, words: string): string => text.slice(0, start) + words + text.slice(end);
+export function withStatusWord(text: string, status: string): string {
+  const newline = newlineOf(text);
+  const put = (start: number, end: number, words: string): string => splice(text, start, end, words);
 
   const front = readFrontMatter(text);
   if (front === undefined) return ["---", `status: ${status}`, "---", text].join(newline);

@@ -1,29 +1,57 @@
 import MarkdownIt from "markdown-it";
 import { bare } from "./words.ts";
 
-const blocks = new MarkdownIt("commonmark").disable(["inline", "text_join"]);
+const parser = new MarkdownIt("commonmark").disable(["inline", "text_join"]);
 
-export interface Outline {
-  heading?: string;
-  /** The open boxes under a "Tasks" heading and its subheadings. */
-  subtasks: string[];
+/** A heading or a paragraph. Code and comments are neither. */
+export interface Block {
+  kind: "heading" | "item" | "paragraph";
+  text: string;
+  line: number;
+  /** The headings above it, outermost first, in lower case and letters only. A line such as `Blocked by:` heads its list. */
+  under: string[];
 }
 
-export function outline(markdown: string): Outline {
-  const found: Outline = { subtasks: [] };
-  const tokens = blocks.parse(markdown, {});
-  let tasksLevel: string | undefined;
-  for (const [at, { type, content }] of tokens.entries()) {
+export function blocksOf(markdown: string): Block[] {
+  const tokens = parser.parse(markdown, {});
+  const blocks: Block[] = [];
+  let open: { tag: string; name: string }[] = [];
+  let label: string[] = [];
+  for (const [at, { type, content: text, map }] of tokens.entries()) {
     const opener = tokens[at - 1];
     if (type !== "inline" || opener === undefined) continue;
-    if (opener.type === "heading_open") {
-      if (opener.level > 0 || (tasksLevel !== undefined && opener.tag > tasksLevel)) continue;
-      tasksLevel = /^(sub)?tasks?$/.test(bare(content).replace(/[*:]/g, "")) ? opener.tag : undefined;
-      if (tasksLevel === undefined && content !== "") found.heading ??= content.replace(/\s+/g, " ");
-    } else if (tasksLevel !== undefined && tokens[at - 2]?.type === "list_item_open") {
-      const task = content.match(/^\[\s*\](?!\()\s*(\S.*)/s)?.[1];
-      if (task !== undefined) found.subtasks.push(task.replace(/\s+/g, " "));
-    }
+    const isHeading = opener.type === "heading_open" && opener.level === 0;
+    const kind = isHeading ? "heading" : tokens[at - 2]?.type === "list_item_open" ? "item" : "paragraph";
+    if (isHeading) open = open.filter(({ tag }) => tag < opener.tag);
+    if (kind !== "item") label = [];
+    blocks.push({ kind, text, line: (map?.[0] ?? 0) + 1, under: [...open.map(({ name }) => name), ...label] });
+    const last = text.slice(text.lastIndexOf("\n") + 1);
+    if (kind === "paragraph" && /^[*_]*(blocked by|depends on|acceptance criteria)[:*_ ]*$/i.test(last))
+      label = [headingName(last)];
+    if (isHeading) open.push({ tag: opener.tag, name: headingName(text) });
   }
-  return found;
+  return blocks;
+}
+
+export function headingName(text: string): string {
+  return bare(text).replace(/[^\p{L}\d]/gu, "");
+}
+
+export function firstHeading(markdown: string): string | undefined {
+  const names = ({ kind, text, under }: Block): boolean =>
+    kind === "heading" && text !== "" && ![...under, headingName(text)].some(meansTasks);
+  return blocksOf(markdown).find(names)?.text.replace(/\s+/g, " ");
+}
+
+/** The open boxes under a "Tasks" heading and its subheadings. */
+export function openTasks(markdown: string): string[] {
+  if (!/\[\s*\]/.test(markdown) || !/task/i.test(markdown)) return [];
+  return blocksOf(markdown).flatMap(({ kind, text, under }) => {
+    const task = kind === "item" && under.some(meansTasks) ? text.match(/^\[\s*\](?!\()\s*(\S.*)/s)?.[1] : undefined;
+    return task?.replace(/\s+/g, " ") ?? [];
+  });
+}
+
+function meansTasks(heading: string): boolean {
+  return /^(sub)?tasks?$/.test(heading);
 }

@@ -35,6 +35,13 @@ export function versionsOf(text: string, edit: StatusEdit | undefined): string[]
   return [...new Set(versions)];
 }
 
+/** The texts from before this story's latest writes, back to the last write for another story. */
+export function versionsFor(key: string, text: string, edit: StatusEdit | undefined): string[] {
+  const writes = writesBehind(text, edit);
+  const own = writes.slice(writes.findLastIndex((write) => write.key !== key) + 1);
+  return versionsOf(text, edit && { ...edit, writes: own }).filter((version) => version !== text);
+}
+
 export function describeWrite(key: string, before: string, after: string): Write {
   const shorter = Math.min(before.length, after.length);
   let start = 0;

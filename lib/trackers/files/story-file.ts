@@ -1,39 +1,65 @@
 import { basename, parse } from "node:path";
+import { backlogMd } from "./backlog-md.ts";
 import { type Entry, type Format, Misread } from "./format.ts";
+import { issue } from "./issue.ts";
+import { liesWithTheDone } from "./layout.ts";
 import { markdown } from "./markdown.ts";
+import { ralph } from "./ralph.ts";
 import { readSaved, type Saved } from "./saved.ts";
+import { taskMaster } from "./task-master.ts";
 
-/** The first that accepts a file's name reads it. */
-const FORMATS: Format[] = [markdown];
+/** The first that accepts a file reads it. Any other file is in our own format. */
+const FORMATS: Format[] = [ralph, taskMaster, backlogMd, issue];
 
 export interface StoryFile extends Saved {
   kind: "read";
   name: string;
   format: Format;
   entries: Entry[];
+  misreads: Misread[];
 }
 
 export interface MisreadFile {
   kind: "misread";
-  key: string;
-  line: number;
-  cause: string;
+  misreads: Misread[];
 }
 
-/** Undefined if the file is gone, or is not one that holds stories. */
-export function readStoryFile(path: string, name = basename(path)): StoryFile | MisreadFile | undefined {
-  const format = name.startsWith(".") ? undefined : FORMATS.find((one) => one.accepts(name));
+/** Undefined if the file is gone. It is not parsed if it is as it was at the `earlier` reading. */
+export function readStoryFile(
+  path: string,
+  name = basename(path),
+  earlier?: StoryFile,
+): StoryFile | MisreadFile | undefined {
   try {
-    const saved = format && readSaved(path);
-    return saved && { kind: "read", name, format, ...saved, entries: format.read(saved.text, name) };
+    const saved = readSaved(path);
+    if (saved === undefined) return undefined;
+    if (earlier?.name === name && earlier.text === saved.text) return { ...earlier, ...saved };
+    const format = FORMATS.find((one) => one.accepts(name, saved.text)) ?? markdown;
+    return { kind: "read", name, format, ...saved, ...parsed(format, saved.text, name) };
   } catch (error) {
     if (!(error instanceof Misread)) throw error;
-    return { kind: "misread", key: error.key ?? parse(name).name, line: error.line, cause: error.message };
+    return { kind: "misread", misreads: [error] };
   }
 }
 
-/** Every status in the file, or in another version of its text, as one comparable value. */
-export function statusesOf(file: StoryFile, text = file.text): string {
-  const entries = text === file.text ? file.entries : file.format.read(text, file.name);
-  return entries.map(({ story }) => story.status).join();
+/** The key that an unreadable story goes by. */
+export function keyOf(misread: Misread, name: string): string {
+  return misread.key ?? parse(name).name;
+}
+
+/** The file's stories as they are in another version of its text. */
+export function entriesIn(file: StoryFile, text: string): Entry[] {
+  return parsed(file.format, text, file.name).entries;
+}
+
+/** Every status in the file as one comparable value. */
+export function statusesOf(file: StoryFile): string {
+  return file.entries.map(({ story }) => story.status).join();
+}
+
+function parsed(format: Format, text: string, name: string): Pick<StoryFile, "entries" | "misreads"> {
+  const read = format.read(text, name);
+  const entries = read.flatMap((one) => (one instanceof Misread ? [] : [one]));
+  if (liesWithTheDone(name)) for (const { story } of entries) story.status = "done";
+  return { entries, misreads: read.filter((one) => one instanceof Misread) };
 }

@@ -1,12 +1,23 @@
 import type { Status } from "../tracker.ts";
 
 const STATUS_WORDS: [Status, string[]][] = [
-  ["todo", ["todo", "open", "ready", "pending"]],
+  ["todo", ["todo", "open", "ready", "pending", "readyforagent", "notstarted", "reopened"]],
   ["in-progress", ["inprogress", "doing", "wip"]],
   ["in-review", ["inreview", "review"]],
-  ["done", ["done", "closed", "complete", "completed", "cancelled", "canceled", "withdrawn"]],
-  ["blocked", ["blocked"]],
+  [
+    "done",
+    ["done", "closed", "complete", "completed", "resolved", "cancelled", "canceled", "withdrawn", "wontfix", "wontdo"],
+  ],
+  ["blocked", ["blocked", "deferred", "onhold", "skipped", "needstriage", "needsinfo", "readyforhuman"]],
 ];
+
+export const OUR_WORDS: Record<Status, string> = {
+  todo: "todo",
+  "in-progress": "in-progress",
+  "in-review": "in-review",
+  done: "done",
+  blocked: "blocked",
+};
 
 const PRIORITY_WORDS = [["highest", "critical", "urgent"], ["high"], ["medium", "normal"], ["low"], ["lowest"]];
 
@@ -16,7 +27,8 @@ export function bare(word: string): string {
 }
 
 export function statusNamed(word: string): Status | undefined {
-  return STATUS_WORDS.find(([, words]) => words.includes(bare(word)))?.[0];
+  const typed = bare(word).replace(/['’]/g, "");
+  return STATUS_WORDS.find(([, words]) => words.includes(typed))?.[0];
 }
 
 /** `2`, `P2` and `medium` are all 2. */
@@ -24,6 +36,10 @@ export function priorityNamed(word: string): number | undefined {
   if (/^p?-?\d+(\.\d+)?$/i.test(word)) return Number(word.replace(/^p-?/i, ""));
   const rank = PRIORITY_WORDS.findIndex((words) => words.includes(bare(word)));
   return rank < 0 ? undefined : rank;
+}
+
+export function meansBlockers(name: string): boolean {
+  return ["blockedby", "blockers", "dependson", "dependencies"].includes(bare(name));
 }
 
 export function meansNone(word: string): boolean {

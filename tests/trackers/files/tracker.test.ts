@@ -112,8 +112,6 @@ test.each([
   ["---\nblockedBy: [P-1\n---", 2, "not valid YAML"],
   ["---\nstatus:done\n---", 2, "name: value"],
   ["---\nstatus: done\n# Title", 1, "never closed"],
-  ["# T\n\n**Status:** Done", 3, "outside the front matter"],
-  ["# T\nBlocked by: P-1", 2, "outside the front matter"],
   [" \n", 1, "empty"],
   [Buffer.from("# T\nGröße", "latin1"), 2, "Save the file as UTF-8"],
   [Buffer.from("# T", "utf16le"), 1, "Save the file as UTF-8"],
