@@ -193,3 +193,15 @@ test("the label reopens a story, with the last note and what trusted people said
   );
   expect(await tracker.get("P-1")).toMatchObject({ ready: true, comments: ["Second", "Use UTC."] });
 });
+
+test("handing back to the first status does not block the stories that wait there", async () => {
+  const issues = [
+    { key: "P-1", labels: [] },
+    { key: "P-2", labels: [] },
+  ];
+  const { tracker, ready } = open(issues, { jql: 'status = "Zu erledigen"', statuses: { blocked: "Zu erledigen" } });
+  await tracker.mark("P-1", changeTo("in-progress"));
+  expect(await ready()).toEqual(["P-1", "P-2"]);
+  await tracker.mark("P-1", changeTo("blocked"));
+  expect(await ready()).toEqual(["P-2"]);
+});

@@ -5,6 +5,8 @@ import { type JiraConfig, type JiraStatus, sameName } from "./api.ts";
 type Names = JiraConfig["statuses"];
 export type Stage = keyof Names;
 
+const STAGES: Stage[] = ["done", "todo", "inProgress", "inReview", "blocked"];
+
 // A category cannot tell finished from cancelled, or work from review. Names can, in the commoner languages.
 export const CANCELLED =
   /cancel|won.?t|reject|declin|duplica|duplik|obsolet|abandon|invalid|discard|\bnot\b|cannot|nicht|verworfen|abgebrochen|abgelehnt|storniert|annul|rejet|rechaz|descart|отмен|キャンセル|取消/i;
@@ -17,9 +19,10 @@ const USUAL: Partial<Record<Stage, RegExp>> = {
 };
 
 export function stageOf({ name, statusCategory: { key } }: JiraStatus, names: Names): Stage {
-  if (sameName(name, names.blocked) && !sameName(name, names.todo)) return "blocked";
-  if (key === "done" || sameName(name, names.done)) return "done";
-  const named = (["todo", "inProgress", "inReview"] as const).find((stage) => sameName(name, names[stage]));
+  const named = STAGES.find((stage) => sameName(name, names[stage]));
+  if (key === "done" && named !== "blocked") return "done";
+  // Stories may be handed back to the status in which others wait their turn.
+  if (named === "blocked" && key === "new") return "todo";
   if (named) return named;
   if (key !== "indeterminate") return "todo";
   return names.inReview === undefined && REVIEW.test(name) ? "inReview" : "inProgress";

@@ -13,7 +13,7 @@ const STATUSES = {
 
 export function statusOf(issue: Issue, { statuses, label, blockedLabel }: JiraConfig): Status {
   const stage = stageOf(issue.fields.status, statuses);
-  const isHandedBack = (carries(issue, blockedLabel) || stage === "blocked") && !carries(issue, label);
+  const isHandedBack = carries(issue, blockedLabel) && !carries(issue, label);
   return isHandedBack && stage !== "done" ? "blocked" : STATUSES[stage];
 }
 

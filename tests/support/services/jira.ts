@@ -35,7 +35,10 @@ export function startJira({ issues: seeds = [], statuses = GERMAN, allows = () =
   const env = { JIRA_EMAIL: "runner@example.com", JIRA_API_TOKEN: "made-up-jira-token" };
   const names = Object.keys(statuses);
   let index: unknown[] | undefined;
-  const site = { expired: false, timeTracking: true, lag: () => void (index = structuredClone(issues)) };
+  const site = { expired: false, timeTracking: true, lag };
+  function lag() {
+    index = structuredClone(issues);
+  }
 
   const find = (key) => issues.find((issue) => [issue.id, issue.key, issue.oldKey].includes(key));
   const projectOf = ({ key }) => key.split("-")[0];
