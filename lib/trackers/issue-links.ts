@@ -1,6 +1,5 @@
-import MarkdownIt from "markdown-it";
+import { blocksOf } from "./files/outline.ts";
 
-const blocks = new MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"]);
 const PHRASE = /^(?:blocked[ -]?by|blockers?|depends on)\b\s*(:?)(.*)/i;
 const NONE = /^\W*(none|nothing|no|n\/a)\b|^\W*$/i;
 const LINK =
@@ -21,29 +20,21 @@ export function blockersIn(body: string): { links: IssueLink[]; unclear?: string
   };
 }
 
+/** A whole section is one declaration, so that it may explain its links in prose. */
 function declarations(body: string): string[] {
-  const found: string[] = [];
-  const tokens = blocks.parse(body, {});
-  /** What ends the declaration that is being read: a heading of this rank, or the end of a list. */
-  let until: string | undefined;
-  for (const [at, { type, content, level, tag }] of tokens.entries()) {
-    const ends = type === "heading_open" ? tag <= (until ?? "") : until === "list" && type.endsWith("list_close");
-    if (ends && level === 0) until = undefined;
-    if (type !== "inline") continue;
-    const opener = tokens[at - 1];
-    for (const line of content.split("\n")) {
-      const plain = line.replace(/\*+|(?<!\w)_+|_+(?!\w)|^\[[ x]\]/gi, "").trim();
-      const [phrase, colon, rest = ""] = plain.match(PHRASE) ?? [];
-      if (until !== undefined) found.push(`${found.pop()} ${plain}`.trim());
-      else if (phrase && rest === "") {
-        found.push("");
-        if (opener?.type === "heading_open") until = opener.tag;
-        else if (tokens[at + 2]?.type.endsWith("list_open")) until = "list";
-        else found.push(content.slice(content.indexOf(line) + line.length).trim());
-      } else if (phrase && (colon || linksIn(rest).length > 0)) found.push(rest.trim());
+  const [found, section]: [string[], string[]] = [[], []];
+  for (const { text, under } of blocksOf(body)) {
+    const lines = text.split("\n").map((line) => line.replace(/\*+|(?<!\w)_|_(?!\w)|^\[[ x]\]/gi, "").trim());
+    if (under.some((heading) => /^(blockedby|blockers?|dependson)$/.test(heading))) section.push(...lines);
+    else {
+      for (const [at, line] of lines.entries()) {
+        const [phrase, colon, rest] = line.match(PHRASE) ?? [];
+        const named = phrase && (rest?.trim() || lines[at + 1]);
+        if (named && (colon || linksIn(named).length > 0)) found.push(named);
+      }
     }
   }
-  return found;
+  return [...found, section.join(" ")];
 }
 
 function linksIn(text: string): IssueLink[] {

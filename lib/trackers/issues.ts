@@ -1,6 +1,6 @@
 import type { Http } from "../forges/http.ts";
 import { cutMiddle, digest, oneLine } from "../text.ts";
-import { outline } from "./files/outline.ts";
+import { openTasks } from "./files/outline.ts";
 import { blockersIn, type IssueLink } from "./issue-links.ts";
 import type { Backlog, Report, Status, Story, Tracker, Unreadable } from "./tracker.ts";
 
@@ -80,7 +80,7 @@ export function issuesTracker<Found extends Issue>(
       ready: issue.open && carries(issue, label),
       blockedBy: [...new Set([...blockers, ...written.links].map(keyOf))],
       parent: parent && keyOf(parent),
-      subtasks: outline(body).subtasks,
+      subtasks: openTasks(body),
       url: issue.url,
     };
     return { story, children };
@@ -141,7 +141,7 @@ export function issuesTracker<Found extends Issue>(
       if (!issue) throw new Error(`${key} cannot be marked ${change.status}: ${calls.repo} has no such issue.`);
       switch (change.status) {
         case "todo":
-          if (!change.reopen) return relabel(issue, [], WORKING);
+          if (!change.reopen && statusOf(issue) !== "blocked") return relabel(issue, [], WORKING);
           if (!issue.open) await calls.setOpen(issue, true);
           return relabel(issue, [label], [...WORKING, blockedLabel]);
         case "in-progress":
@@ -169,9 +169,13 @@ function trusted(issue: Issue, comments: IssueComment[]): string[] {
     .map(({ body }) => tidy(body.replace(MARKER, "")));
 }
 
+export function looksLikeReport(body: string): boolean {
+  return MARKER.test(body);
+}
+
 /** A member's counts too, because an earlier run may have had another member's token. */
 function isReport({ by, body }: IssueComment): boolean {
-  return by !== "stranger" && MARKER.test(body);
+  return by !== "stranger" && looksLikeReport(body);
 }
 
 function linkOf(key: string): IssueLink | undefined {

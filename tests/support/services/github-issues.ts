@@ -1,0 +1,65 @@
+import { by, Reply, refuse, shaped } from "./github-shapes.ts";
+
+/** The issue routes of the test server. An issue's links are the other issues themselves. */
+export function issueRoutes(site, { page }) {
+  const here = () => site.issues.filter(({ repo }) => repo === site.repo);
+  const apiUrl = ({ repo, number }) => `${site.url}/repos/${repo}/issues/${number}`;
+  const childrenOf = (issue) => site.issues.filter(({ parent }) => parent === issue);
+  const labelsOf = ({ labels }) => labels.map((name) => shaped("label", { name }));
+  const shownComment = ({ author, body }) => shaped("issue-comment", { ...by(author), body });
+  const shown = (issue) =>
+    shaped("issue", {
+      ...by(issue.author),
+      id: 9000 + issue.number,
+      number: issue.number,
+      title: issue.title,
+      body: issue.body,
+      state: issue.state,
+      labels: labelsOf(issue),
+      url: apiUrl(issue),
+      html_url: `${site.url}/${issue.repo}/issues/${issue.number}`,
+      pull_request: issue.branch && {},
+      parent_issue_url: issue.parent && apiUrl(issue.parent),
+      sub_issues_summary: { total: childrenOf(issue).length },
+      issue_dependencies_summary: { total_blocked_by: issue.blockedBy.length },
+    });
+  const on =
+    (handle) =>
+    (request, number, ...rest) => {
+      const issue = site.issues.find((one) => one.repo === request.repo && one.number === Number(number));
+      if (issue?.movedTo) return refuse(301, "Moved Permanently", { location: apiUrl(issue.movedTo) });
+      return issue ? handle(issue, request, ...rest) : refuse(404, "Not Found");
+    };
+
+  return {
+    "GET /issues": (request) => {
+      const { state = "open", labels } = request.query;
+      const wanted = here().filter(
+        (issue) =>
+          !issue.movedTo &&
+          [issue.state, "all"].includes(state) &&
+          (!labels || issue.labels.some((name) => name.toLowerCase() === labels.toLowerCase())),
+      );
+      return page(request, wanted.toReversed().map(shown));
+    },
+    "GET /issues/*": on(shown),
+    "PATCH /issues/*": on((issue, { body }) => shown(Object.assign(issue, { state: body.state }))),
+    "GET /issues/*/dependencies/blocked_by": on((issue, request) => page(request, issue.blockedBy.map(shown))),
+    "GET /issues/*/sub_issues": on((issue, request) => page(request, childrenOf(issue).map(shown))),
+    "GET /issues/*/comments": on((issue, request) => page(request, issue.comments.map(shownComment))),
+    "POST /issues/*/comments": on((issue, { body: { body } }) => {
+      if (body.length > 65_536) return refuse(422, "Body is too long");
+      issue.comments.push({ author: site.viewer, body });
+      return new Reply(201, shownComment(issue.comments.at(-1)));
+    }),
+    "POST /issues/*/labels": on((issue, { body }) => {
+      issue.labels = [...new Set([...issue.labels, ...body.labels])];
+      return labelsOf(issue);
+    }),
+    "DELETE /issues/*/labels/*": on((issue, _request, name) => {
+      if (!issue.labels.includes(name)) return refuse(404, "Label does not exist");
+      issue.labels = issue.labels.filter((other) => other !== name);
+      return labelsOf(issue);
+    }),
+  };
+}

@@ -1,0 +1,150 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { issueRoutes } from "./github-issues.ts";
+import { pullRoutes } from "./github-pulls.ts";
+import { Reply, refuse, shaped } from "./github-shapes.ts";
+import { specValidator } from "./spec.ts";
+
+export const TOKEN = "made-up-github-token";
+/** So small that every list of any length has pages. */
+const PAGE = 2;
+
+/** What can be answered in place of the real reply. The fault `lost` does the work, and then answers 502. */
+const FAULTS = {
+  429: () => refuse(429, "Too many requests", { "retry-after": "0" }),
+  503: () => refuse(503, "Unavailable"),
+  secondary: () => refuse(403, "You have exceeded a secondary rate limit.", { "retry-after": "0" }),
+  spent: () => refuse(403, "API rate limit exceeded", { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1" }),
+  expired: () => refuse(401, "Bad credentials"),
+  graphql: () => new Reply(200, { data: null, errors: [{ type: "FORBIDDEN", message: "Resource not accessible" }] }),
+};
+
+/**
+ * GitHub with the one repository acme/shop, whose git side is the bare repository `remote`. Declare it with `using`.
+ * `rules` is `{ checks, approval, strict, classic, queue: "merges" | "drops" }`. `ci(commit)` may give the checks of
+ * a commit that is asked about for the first time.
+ */
+export function githubServer(options = {}) {
+  const remote = mkdtempSync(join(tmpdir(), "adscaile-github-"));
+  const env = { PATH: process.env.PATH, HOME: remote, GIT_CONFIG_NOSYSTEM: "1" };
+  /** Undefined if it fails. */
+  function git(...args) {
+    const argv = ["git", "-c", "user.name=GitHub", "-c", "user.email=github@example.com", ...args];
+    const { success, stdout } = Bun.spawnSync(argv, { cwd: remote, env });
+    return success ? stdout.toString().trim() : undefined;
+  }
+  git("init", "--bare", "--initial-branch=main");
+
+  const [errors, faults, asked] = [[], [], new Set()];
+  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: serve });
+  const logs = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch({ url, headers }) {
+      if (headers.has("authorization")) errors.push(new Error("The token was sent to the host of the logs."));
+      const { log } = site.checks.find(({ id }) => url.endsWith(`/${id}`));
+      const lines = [log, "##[error]Process completed with exit code 1.", "Post job cleanup."];
+      return new Response(lines.map((line) => `2026-01-17T12:34:00.0000000Z ${line}\n`).join(""));
+    },
+  });
+
+  let ids = 0;
+  const site = {
+    url: server.url.origin,
+    repo: "acme/shop",
+    viewer: "owner",
+    rules: {},
+    settings: {},
+    issues: [],
+    checks: [],
+    /** Workflow runs that have no job yet. */
+    workflows: [],
+    requests: [],
+    ...options,
+    remote,
+    git,
+    tip: (branch) => git("rev-parse", "--verify", `refs/heads/${branch}`),
+    pulls: () => site.issues.filter(({ branch }) => branch),
+    addIssue(fields) {
+      const blank = { title: "Search", body: null, state: "open", author: "owner", comments: [], blockedBy: [] };
+      const number = site.issues.length + 1;
+      site.issues.push({ ...blank, repo: site.repo, number, labels: ["ready-for-agent"], ...fields });
+      return site.issues.at(-1);
+    },
+    review: (pull, author, state, body = "", lines = []) =>
+      pull.reviews.push({ id: ++ids, author, state, body, lines }),
+    /** `kind` is "status" or "app", or left out for an Actions job. It replaces its namesake, unless `beside`. */
+    report(commit, { name = "test", log = "", beside, ...check }) {
+      if (!beside) site.checks = site.checks.filter((old) => old.commit !== commit || old.name !== name);
+      site.checks.push({ id: ++ids, commit, name, log, ...check });
+    },
+    checksOf(commit) {
+      if (!asked.has(commit)) for (const check of site.ci?.(commit) ?? []) site.report(commit, check);
+      asked.add(commit);
+      return site.checks.filter((check) => check.commit === commit);
+    },
+    /** The next requests whose "METHOD /path" matches meet these faults, one each. A function runs before the reply. */
+    fail: (pattern, ...kinds) => faults.push(...kinds.map((kind) => ({ pattern, kind }))),
+    [Symbol.dispose]() {
+      server.stop(true);
+      logs.stop(true);
+      rmSync(remote, { recursive: true, force: true });
+      if (errors.length > 0) throw errors[0];
+      if (faults.length > 0) throw new Error(`No request met the fault for ${faults[0].pattern}.`);
+    },
+  };
+
+  function page({ url, query }, items, wrap = (part) => part) {
+    const [number, next] = [Number(query.page ?? 1), new URL(url)];
+    next.searchParams.set("page", number + 1);
+    const headers = items.length > number * PAGE ? { link: `<${next}>; rel="next"` } : {};
+    return new Reply(200, wrap(items.slice((number - 1) * PAGE, number * PAGE)), headers);
+  }
+
+  const routes = Object.entries({
+    "GET ": ({ repo }) =>
+      repo === site.repo ? shaped("full-repository", { full_name: repo, ...site.settings }) : refuse(404, "Not Found"),
+    ...issueRoutes(site, { page }),
+    ...pullRoutes(site, { page, git, logsUrl: logs.url }),
+  }).map(([pattern, handle]) => [new RegExp(`^${pattern.replaceAll("*", "([^/]+)")}$`), handle]);
+
+  function answer(request, line) {
+    const [pattern, handle] = routes.find(([pattern]) => pattern.test(line));
+    const result = handle(request, ...line.match(pattern).slice(1).map(decodeURIComponent));
+    const reply = result instanceof Reply ? result : new Reply(200, result);
+    const sent = { status: reply.status, body: reply.body && JSON.parse(JSON.stringify(reply.body)) };
+    if (line !== "POST /graphql") specValidator("github").check(request, sent);
+    return reply;
+  }
+
+  async function serve(incoming) {
+    const { method, url, headers } = incoming;
+    const { pathname, searchParams } = new URL(url);
+    const [, repo, path] = pathname.match(/^(?:\/repos\/([^/]+\/[^/]+))?(.*)/);
+    const [line, text] = [`${method} ${path}`, await incoming.text()];
+    const request = {
+      method,
+      url,
+      repo,
+      query: Object.fromEntries(searchParams),
+      body: text ? JSON.parse(text) : undefined,
+    };
+    site.requests.push(line);
+    const at = faults.findIndex(({ pattern }) => pattern.test(line));
+    const fault =
+      headers.get("authorization") === `Bearer ${TOKEN}` ? at >= 0 && faults.splice(at, 1)[0].kind : "expired";
+    if (fault === "sign-in") return new Response("<h1>Sign in</h1>", { headers: { "content-type": "text/html" } });
+    try {
+      if (typeof fault === "function") fault();
+      const reply = FAULTS[fault]?.() ?? answer(request, line);
+      if (fault === "lost") return new Response(null, { status: 502 });
+      return reply.body === undefined ? new Response(null, reply) : Response.json(reply.body, reply);
+    } catch (error) {
+      errors.push(error);
+      return Response.json({ message: `${line}: ${error.message}` }, { status: 418 });
+    }
+  }
+
+  return site;
+}
