@@ -7,6 +7,7 @@ import { meansBlockers, meansNone } from "./words.ts";
 const LONGEST_LINE = 2000;
 const NOTHING = /^(none|nothing|n\/a|no (blockers?|dependencies)|can start (immediately|now))\b/i;
 const FILE = /(?<![^\s(,])[^\s(),]+\.(?:md|markdown)\b/gi;
+const RANGE = /^#?\d+\s*(?:\p{Pd}|\.\.+|to|through)\s*#?\d+\b(?![ -]\p{L})/iu;
 const SEPARATOR = /^\s*(?:(?:[,;&+]|and\b)\s*)+/i;
 /** `#3`, `issue 3`, `003` and `P-3` are links wherever they end. A plain `3` is one unless a word follows. */
 const LINK =
@@ -52,8 +53,7 @@ export function blockersIn(typed: string, line: number): string[] {
   for (;;) {
     const [whole, ...groups] = rest.match(LINK) ?? [];
     const link = groups.find(Boolean);
-    if (whole === undefined || link === undefined || /^\s*\p{Pd}\s*#?\d+\b(?!\s*\p{L})/u.test(rest.slice(whole.length)))
-      throw misread;
+    if (whole === undefined || link === undefined || RANGE.test(rest)) throw misread;
     links.push(issueNumber(link) ?? link);
     rest = rest.slice(whole.length).replace(/^\s*\([^()#]*\)/, "");
     if (!SEPARATOR.test(rest)) return [...links, ...(rest.match(/(?<=#)\d+|(?<=(?:,|\band) )0\d+\b/g) ?? [])];

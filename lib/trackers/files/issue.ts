@@ -59,7 +59,7 @@ export const issue: Format = {
     }
     const newline = newlineOf(text);
     const at = page.belowTitle;
-    const after = /^(\r\n?|\n){2}|^\s*$/.test(text.slice(at)) ? "" : newline;
+    const after = text.startsWith(newline + newline, at) || text.slice(at).trim() === "" ? "" : newline;
     return splice(
       text,
       at,
@@ -137,7 +137,7 @@ function fieldsIn(block: Block, previous: Block | undefined, lines: RegExpExecAr
   if (block.under.includes("comments")) return [];
   const opensStatus =
     block.kind !== "heading" && previous?.kind === "heading" && headingName(previous.text) === "status";
-  return block.text.split("\n").flatMap((_, at): Labelled[] => {
+  return block.text.split("\n").flatMap((_, at, all): Labelled[] => {
     const line = block.line + at;
     const source = lines[line - 1];
     if (source === undefined) return [];
@@ -153,6 +153,11 @@ function fieldsIn(block: Block, previous: Block | undefined, lines: RegExpExecAr
     if (name === "" || (block.under.length > titles && !certain)) return [];
     if (block.kind === "heading" && (block.under.length < titles || value === "")) return [];
     const start = source.index;
+    if (value === "" && meansBlockers(name)) {
+      return all
+        .slice(at + 1)
+        .map((value, below) => ({ name, value, line: line + below + 1, start, valueStart: start, end: start }));
+    }
     return [{ name, value, line, start, valueStart: start + label.length, end: start + typed.length }];
   });
 }
