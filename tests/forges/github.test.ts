@@ -171,3 +171,16 @@ test("to be in the merge queue is not to be merged", async () => {
   site.rules.queue = "merges";
   expect(await land()).toEqual({ kind: "merged", commit: site.tip("main") });
 });
+
+test("a fork's pull request from a branch of the same name is not ours", async () => {
+  const { forge, pull } = await proposed();
+  pull.fork = true;
+  expect(await forge.find("work", "main")).toBeUndefined();
+});
+
+test("a title that quotes a closing keyword closes no issue", async () => {
+  const { site, forge, advance } = open();
+  const commit = advance("work", "main");
+  await forge.land(await forge.propose({ ...OFFER, title: "Fixes #7" }), commit, "Fixes #7");
+  expect([site.pulls()[0].title, site.git("log", "-1", "--format=%s")]).toEqual(["Fixes issue #7", "Fixes issue #7"]);
+});

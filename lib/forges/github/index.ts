@@ -3,6 +3,7 @@ import { UsageError } from "../../errors.ts";
 import type { ForgeConfig } from "../../run/service-schema.ts";
 import { cutMiddle, oneLine } from "../../text.ts";
 import type { Forge, Offer, Proposal, Surroundings } from "../forge.ts";
+import { inert } from "../gitea/pulls.ts";
 import { Refused, route, Uncertain } from "../http.ts";
 import { connect } from "./api.ts";
 import { ciOf } from "./ci.ts";
@@ -35,15 +36,17 @@ export function githubForge(config: ForgeConfig<"github">, surroundings: Surroun
     return rules;
   }
 
-  /** Newest first. The branch is compared again, since GitHub ignores a filter that it cannot resolve. */
+  /** Newest first. Never a fork's, should GitHub ignore a filter that it cannot resolve. */
   async function pullsOf(branch: string, base: string, state: "open" | "all"): Promise<Listed[]> {
     const head = `${github.repo.split("/")[0]}:${branch}`;
     const pulls = await github.pages("/pulls", listedPull.array(), { head, base, state });
-    return pulls.filter((pull) => pull.head.ref === branch).sort((a, b) => b.number - a.number);
+    return pulls
+      .filter(({ head, base }) => head.ref === branch && head.repo?.id === base.repo?.id)
+      .sort((a, b) => b.number - a.number);
   }
 
   async function propose({ branch, base, draft, ...offer }: Offer): Promise<Proposal> {
-    const text = { title: oneLine(offer.title, TITLE_LIMIT), body: cutMiddle(offer.body, BODY_LIMIT) };
+    const text = { title: oneLine(inert(offer.title), TITLE_LIMIT), body: cutMiddle(offer.body, BODY_LIMIT) };
     const pull = await github.http.once(
       async () => {
         const [open] = await pullsOf(branch, base, "open");
@@ -101,7 +104,7 @@ export function githubForge(config: ForgeConfig<"github">, surroundings: Surroun
 
     async land(proposal, commit, message) {
       const pull = await readPull(github, proposal);
-      return land({ github, config, rules: await rulesFor(pull), pull, commit, message });
+      return land({ github, config, rules: await rulesFor(pull), pull, commit, message: inert(message) });
     },
   };
 }

@@ -3,14 +3,16 @@ import type { Proposal } from "../forge.ts";
 import { route } from "../http.ts";
 import type { GitHub } from "./api.ts";
 
+const side = z.object({ sha: z.string(), ref: z.string(), repo: z.object({ id: z.number() }).nullish() });
+
 export const listedPull = z.object({
   number: z.number(),
   node_id: z.string(),
   html_url: z.string(),
   state: z.string(),
   draft: z.boolean().default(false),
-  head: z.object({ sha: z.string(), ref: z.string() }),
-  base: z.object({ ref: z.string() }),
+  head: side,
+  base: side,
 });
 
 const pullSchema = listedPull.extend({

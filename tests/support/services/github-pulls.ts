@@ -41,8 +41,8 @@ export function pullRoutes(site, { page, git, logsUrl }) {
     title: one.title,
     body: one.body,
     draft: one.draft,
-    head: { ref: one.branch, sha: headOf(one) },
-    base: { ref: one.base },
+    head: { ref: one.branch, sha: headOf(one), repo: { id: one.fork ? 2 : 1 } },
+    base: { ref: one.base, sha: site.tip(one.base), repo: { id: 1 } },
     merge_commit_sha: one.merged ?? "0".repeat(40),
   });
   function shown(one) {
