@@ -1,6 +1,6 @@
 import { parse } from "node:path";
 import { oneLine } from "../../text.ts";
-import { Misread } from "./format.ts";
+import { Misread, plain } from "./format.ts";
 import { type Block, blocksOf } from "./outline.ts";
 import { meansBlockers, meansNone } from "./words.ts";
 
@@ -20,7 +20,7 @@ export function issueNumber(stem: string): string | undefined {
 
 /** The links under a "Blocked by" heading, in a file that may well have none. */
 export function blockersUnderHeading(text: string): string[] {
-  return /blocked[ _-]?by\W*$/im.test(text) ? blockersInSections(blocksOf(text)) : [];
+  return /blocked[\s_-]?by\W*$/im.test(text) ? blockersInSections(blocksOf(plain(text))) : [];
 }
 
 export function blockersInSections(blocks: Block[]): string[] {

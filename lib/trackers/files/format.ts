@@ -51,6 +51,11 @@ export function readAs(key: () => string | undefined, read: () => Entry): Entry 
   }
 }
 
+/** Plain spaces and line ends, at the same length, so that offsets hold in both. */
+export function plain(text: string): string {
+  return text.replace(/\r(?!\n)/g, "\n").replace(/[\u00a0\u202f]/g, " ");
+}
+
 export function splice(text: string, start: number, end: number, words: string): string {
   return text.slice(0, start) + words + text.slice(end);
 }

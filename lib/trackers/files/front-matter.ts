@@ -1,6 +1,6 @@
 import { isMap, isScalar, type Pair, type ParsedNode, parseDocument } from "yaml";
 import { oneLine } from "../../text.ts";
-import { lineAt, Misread } from "./format.ts";
+import { lineAt, Misread, plain } from "./format.ts";
 import { bare } from "./words.ts";
 
 const LIMIT_KIB = 256;
@@ -81,11 +81,6 @@ export function hasFrontMatter(text: string): boolean {
     if (error instanceof Misread) return true;
     throw error;
   }
-}
-
-/** The same length as the original, so that offsets hold in both. */
-function plain(text: string): string {
-  return text.replace(/\r(?!\n)/g, "\n").replace(/[\u00a0\u202f]/g, " ");
 }
 
 /** The declared key of a file that may not parse. */

@@ -1,7 +1,7 @@
 import { parse } from "node:path";
 import type { Status } from "../tracker.ts";
 import { blockersIn, blockersInSections, issueNumber } from "./blocked-by.ts";
-import { bodyOf, type Entry, type Format, Misread, newlineOf, readAs, splice, unknownStatus } from "./format.ts";
+import { bodyOf, type Entry, type Format, Misread, newlineOf, plain, readAs, splice, unknownStatus } from "./format.ts";
 import { hasFrontMatter } from "./front-matter.ts";
 import { type Block, blocksOf, headingName, openTasks } from "./outline.ts";
 import { bare, meansBlockers, OUR_WORDS, priorityNamed, statusNamed } from "./words.ts";
@@ -9,6 +9,7 @@ import { bare, meansBlockers, OUR_WORDS, priorityNamed, statusNamed } from "./wo
 const WORDS = { ...OUR_WORDS, todo: "ready-for-agent" };
 /** After a status, it outranks ticked boxes, which are not ours to clear. */
 const REOPENED = " (reopened)";
+const TOP_LINES = 12;
 const SIGNS =
   /^[\s#*_>|+-]{0,12}(status|blocked[ _-]?by|blockers|depends[ _-]?on|dependencies|acceptance( criteria)?)[ *_]{0,4}([:=|]|$)/im;
 /** `Status: done`, `- **Status:** done`, `status = "done"` or `| Status | done |`, up to the value. */
@@ -37,7 +38,9 @@ interface Page {
 /** Markdown without front matter: a numbered name, a `Status:` line, "Blocked by" and "Acceptance criteria". */
 export const issue: Format = {
   accepts: (name, text) =>
-    !hasFrontMatter(text) && /\S/.test(text) && (issueNumber(parse(name).name) !== undefined || SIGNS.test(text)),
+    !hasFrontMatter(text) &&
+    /\S/.test(text) &&
+    (issueNumber(parse(name).name) !== undefined || SIGNS.test(plain(text))),
 
   read(text, name) {
     const stem = parse(name).name;
@@ -106,9 +109,10 @@ function statusOf({ status: field, allTicked }: Page): Status {
   return allTicked && !/reopened/i.test(field.value) ? "done" : status;
 }
 
-function readPage(text: string): Page {
+function readPage(original: string): Page {
+  const text = plain(original);
   const blocks = blocksOf(text);
-  const lines = [...text.matchAll(/(?<=^|\n|\r(?!\n))[^\r\n]*/g)];
+  const lines = [...text.matchAll(/(?<=^|\n)[^\r\n]*/g)];
   const first = blocks.find(({ kind }) => kind === "heading");
   const titleLine = first && lines[first.line - 1];
   const underline = first && lines[first.line];
@@ -148,9 +152,10 @@ function fieldsIn(block: Block, previous: Block | undefined, lines: RegExpExecAr
     const value = typed.slice(label.length).match(/^.*[^\s*_`"'|.]/s)?.[0] ?? "";
     const certain =
       name === "status"
-        ? opensStatus || (block.kind !== "item" && statusNamed(value) !== undefined)
-        : name === "blockedby";
+        ? opensStatus || line <= TOP_LINES || (block.kind !== "item" && statusNamed(value) !== undefined)
+        : meansBlockers(name) && name !== "dependencies";
     if (name === "" || (block.under.length > titles && !certain)) return [];
+    if (meansBlockers(name) && block.under.some(meansBlockers)) return [];
     if (block.kind === "heading" && (block.under.length < titles || value === "")) return [];
     const start = source.index;
     if (value === "" && meansBlockers(name)) {

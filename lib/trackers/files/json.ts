@@ -138,7 +138,7 @@ export class Item {
         return JSON.stringify(getNodeValue(node));
       default:
         // As typed, so that `1.10` is not `1.1`.
-        return this.source.slice(node.offset, endOf(node));
+        return this.source.slice(node.offset, endOf(node)).replace(/\.0+$/, "");
     }
   }
 }

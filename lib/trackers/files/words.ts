@@ -23,7 +23,10 @@ const PRIORITY_WORDS = [["highest", "critical", "urgent"], ["high"], ["medium", 
 
 /** A word without its letter case and separators: `Blocked by`, `blocked_by` and `blockedBy` are one. */
 export function bare(word: string): string {
-  return word.toLowerCase().replace(/[\s_\p{Pd}]/gu, "");
+  return word
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s_\p{Pd}]|\.$/gu, "");
 }
 
 export function statusNamed(word: string): Status | undefined {

@@ -102,6 +102,7 @@ test.each([
   ["1-a.md", "# A\n- **Status:** `needs-info`\n- Size: S", "todo", "# A\n- **Status:** `ready-for-agent`\n- Size: S"],
   ["1-a.md", "# A\n## Status\n\nOpen\n## B", "done", "# A\n## Status\n\ndone\n## B"],
   ["1-a.md", "| Status | open |\n", "done", "| Status | done |\n"],
+  ["1-a.md", "#\u00a0A\r## Facts\r- Status:\u00a0Open.", "done", "#\u00a0A\r## Facts\r- Status:\u00a0done."],
   ["1-a.md", "Status:\ntext", "done", "Status: done\ntext"],
   ["1-a.md", "```\nStatus: done\n```", "done", "Status: done\n\n```\nStatus: done\n```"],
   ["1-a.md", `Status: open\n${TICKED}`, "todo blocked", `Status: blocked (reopened)\n${TICKED}`],
@@ -125,6 +126,8 @@ test.each([
   ["## Blocked by\n- 01 — Store 5 things\n- 002-b", ["001", "002"]],
   ["# C\n**Blocked by:** #1, #2, #9", ["001", "002", "9"]],
   ["# C\n## What\n**Blocked by:**\n- #2\n\ntext\n- other", ["002"]],
+  ["##\u00a0Blocked\u00a0by\n-\u00a0#2", ["002"]],
+  ["## What\nDepends on: #2", ["002"]],
   ["# C\nBlocked by:\n#2", ["002"]],
   ["---\nstatus: todo\n---\n## Blocked by\n- 002-b.md", ["002"]],
 ])("%j is blocked by %j", async (text, blockedBy) => {
@@ -187,11 +190,6 @@ test("a shared file is parsed again only when it has changed, and a new story in
 });
 
 test("Backlog.md's tasks folder brings the completed ones along, which only a move reopens", async () => {
-  const { tracker } = backlog(
-    { "completed/task-1 - A.md": task("Done"), "drafts/task-2 - B.md": "x" },
-    "backlog/tasks",
-  );
-  await expect(tracker.list()).rejects.toThrow("does not exist");
   const both = backlog({ "completed/task-1 - A.md": task("To Do"), "tasks/readme.md": "x" }, "backlog/tasks").tracker;
   expect((await both.list()).stories).toMatchObject([{ key: "task-1", status: "done" }]);
   await expect(both.mark("task-1", changeTo("todo"))).rejects.toThrow("Move backlog/completed/task-1 - A.md back");

@@ -198,3 +198,15 @@ test.skipIf(!Bun.which("ssh-keygen"))("the commit is signed where commits must b
   expect(await p.finish()).toEqual(COMMITTED);
   expect(await p.run("cat-file", "commit", "HEAD")).toContain("BEGIN SSH SIGNATURE");
 });
+
+test("a file that stories share is committed with all their statuses, unless a person has changed it too", async () => {
+  const p = await project({ "prd.json": '[{"id":1,"passes":false},{"id":2,"passes":false}]' });
+  for (const key of ["1", "2"]) await p.mark(key, "in-progress");
+  await p.mark("1", "done");
+  await p.mark("2", "blocked");
+  expect(await p.finish()).toEqual({ committed: ["backlog/prd.json"], left: [] });
+  expect(await p.run("log", "-1", "--format=%s")).toBe("Close 1,2");
+  p.write("prd.json", `${p.read("prd.json")}\n`);
+  await p.mark("2", "todo");
+  expect(await p.finish()).toEqual({ committed: [], left: ["backlog/prd.json"] });
+});
