@@ -30,3 +30,8 @@ export function repositoryOf(section: "tracker" | "forge", config: { repo?: stri
     `The git remote does not name a repository. Set ${section}.repo in adscaile.yaml to owner/name.`,
   );
 }
+
+/** Gitea would obey a "fixes #3" that a story merely quotes, and close that issue. */
+export function inert(text: string): string {
+  return text.replace(KEYWORD, "$1issue ");
+}

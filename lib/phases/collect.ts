@@ -79,7 +79,9 @@ async function commitWithHooks(work: Work, message: string): Promise<Refused | u
 async function dropBacklogEdits(work: Work, changes: FileChange[]): Promise<FileChange[]> {
   const { repo, config, slot, story } = work;
   if (config.tracker.kind !== "files") return changes;
-  const isBacklog = pathMatcher([relative(repo.root, resolve(repo.root, config.tracker.path)) || "*.md"]);
+  const path = relative(repo.root, resolve(repo.root, config.tracker.path));
+  // Backlog.md keeps finished tasks beside its tasks folder.
+  const isBacklog = pathMatcher(path === "" ? ["*.md"] : [path, path.replace(/(?<=^|\/)tasks$/, "completed")]);
   const edited = changes.map(({ path }) => path).filter(isBacklog);
   if (edited.length === 0) return changes;
 

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { oneLine } from "../../text.ts";
 import type { Landed } from "../forge.ts";
+import { inert } from "../hosted.ts";
 import { Refused, route } from "../http.ts";
 import { type Gitea, listOf } from "./api.ts";
-import { inert, type Pull, readPull } from "./pulls.ts";
+import { type Pull, readPull } from "./pulls.ts";
 
 export interface Merge {
   id: string;

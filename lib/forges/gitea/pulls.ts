@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { cutMiddle, oneLine } from "../../text.ts";
 import type { Offer } from "../forge.ts";
+import { inert } from "../hosted.ts";
 import { route, unless } from "../http.ts";
 import { each, type Gitea, listOf } from "./api.ts";
 
@@ -57,9 +58,4 @@ export function offerPull(gitea: Gitea, { branch, base, draft, ...offer }: Offer
     },
     () => http.json(`${root}/pulls`, pullSchema, { method: "POST", json: { ...json, head: branch, base } }),
   );
-}
-
-/** Gitea would obey a "fixes #3" that a story merely quotes, and close that issue. */
-export function inert(text: string): string {
-  return text.replace(KEYWORD, "$1issue ");
 }

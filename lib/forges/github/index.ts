@@ -3,7 +3,7 @@ import { UsageError } from "../../errors.ts";
 import type { ForgeConfig } from "../../run/service-schema.ts";
 import { cutMiddle, oneLine } from "../../text.ts";
 import type { Forge, Offer, Proposal, Surroundings } from "../forge.ts";
-import { inert } from "../gitea/pulls.ts";
+import { inert } from "../hosted.ts";
 import { Refused, route, Uncertain } from "../http.ts";
 import { connect } from "./api.ts";
 import { ciOf } from "./ci.ts";
