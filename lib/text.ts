@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
 
 export function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+  return Bun.CryptoHasher.hash("sha256", JSON.stringify(value), "hex");
 }
 
 /** Keeps the start and the end of a long text, where commands and people put what matters. */

@@ -22,6 +22,12 @@ export function modelId(name: string): string {
   return Object.entries(TIERS).find(([tier]) => tier === name.toLowerCase())?.[1] ?? name;
 }
 
+/** The top tier, and a model outside the tiers, stay as they are. */
+export function tierAbove(model: string): string {
+  const tiers: string[] = Object.values(TIERS);
+  return (tiers.includes(model) && tiers[tiers.indexOf(model) + 1]) || model;
+}
+
 export function settingsFor(role: Role, config: Config, root: string): AgentSettings {
   const [shared, own] = [defined(config.agent), defined(config.roles[role])];
   // One backend's program is no use to a role that has chosen another.

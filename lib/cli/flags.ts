@@ -1,81 +1,72 @@
 import { parseArgs } from "node:util";
-import { z } from "zod";
 import { messageOf, UsageError } from "../errors.ts";
 import { oneLine } from "../text.ts";
 
-/**
- * A command's flags, as zod schemas by name. A boolean is a switch, an array may be repeated, and anything else
- * takes one text. `.meta({ description, value })` gives the help; `positional: true` takes it without a flag too.
- */
-export type Flags = z.ZodRawShape;
-export type Values<F extends Flags> = z.output<z.ZodObject<F>>;
+/** One flag of a command. `flag` makes the usual kinds. */
+export interface Flag<T = unknown> {
+  description: string;
+  /** What the help calls its value. A switch has none. */
+  value?: string;
+  /** It may also be given without its name. */
+  positional?: boolean;
+  /** Gets every value that was given, in order. Throws the cure for a bad one. */
+  read(given: string[]): T;
+}
+
+export type Flags = Record<string, Flag>;
+export type Values<F extends Flags> = { [Name in keyof F]: ReturnType<F[Name]["read"]> };
 
 /** The flags as they were typed, by name. A run stores these, and a resume reads them again. */
-export type Typed = Record<string, unknown>;
-
-const flagMeta = z.object({
-  type: z.string().optional(),
-  description: z.string().default(""),
-  value: z.string().default("VALUE"),
-  positional: z.boolean().default(false),
-});
-
-function described(flags: Flags): [string, z.output<typeof flagMeta>][] {
-  const { properties = {} } = z.toJSONSchema(z.object(flags), { io: "input", unrepresentable: "any" });
-  return Object.entries(properties).map(([name, schema]) => [name, flagMeta.parse(schema)]);
-}
+export type Typed = Record<string, string[] | undefined>;
 
 function kebab(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
 export function readFlags(argv: string[], flags: Flags): Typed {
-  const known = described(flags);
-  const options = known.flatMap(([name, { type }]) =>
+  const options = Object.entries(flags).flatMap(([name, { value }]) =>
     [name, kebab(name)].map((spelling) => [
       spelling,
-      { type: type === "boolean" ? "boolean" : "string", multiple: true, ...(name === "help" && { short: "h" }) },
+      { type: value === undefined ? "boolean" : "string", multiple: true, ...(name === "help" && { short: "h" }) },
     ]),
   );
   const { values, positionals } = parsed(argv, Object.fromEntries(options));
 
   const typed: Typed = {};
-  for (const [name, { type, positional }] of known) {
-    const given = [...new Set([name, kebab(name)])].flatMap((spelling) => values[spelling] ?? []);
+  for (const [name, { positional }] of Object.entries(flags)) {
+    const given = [...new Set([name, kebab(name)])].flatMap((spelling) => values[spelling] ?? []).map(String);
     if (positional && given.length === 0) given.push(...positionals.splice(0, 1));
-    if (given.length > 0) typed[name] = type === "array" ? given : given.at(-1);
+    if (given.length > 0) typed[name] = given;
   }
   if (positionals.length === 0) return typed;
-  throw new UsageError(
-    `"${oneLine(positionals.join(" "))}" was not expected. Put a text with spaces in quotes, and see --help.`,
-  );
+  const extra = oneLine(positionals.join(" "));
+  throw new UsageError(`"${extra}" was not expected. Put a text with spaces in quotes, and see --help.`);
 }
 
 function parsed(argv: string[], options: Record<string, { type: "string" | "boolean"; multiple: true }>) {
   try {
     return parseArgs({ args: argv, options, allowPositionals: true });
   } catch (error) {
-    throw new UsageError(
-      `${oneLine(messageOf(error).replace(/\. To specify a positional.*/s, ""), 300)}. See --help for the flags.`,
-    );
+    const cause = oneLine(messageOf(error).replace(/\. To specify a positional.*/s, ""), 300);
+    throw new UsageError(`${cause}. See --help for the flags.`);
   }
 }
 
-export function valuesOf<F extends Flags>(typed: Typed, flags: F): Values<F> {
-  const result = z.object(flags).safeParse(typed);
-  if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path: [name], message }) => {
-    const given = typed[String(name)];
-    return given === undefined ? message : `--${String(name)} ${oneLine(String(given), 60)}: ${message}`;
+export function valuesOf<F extends Flags>(typed: Typed, flags: F | undefined): Values<F> {
+  const entries = Object.entries(flags ?? {}).map(([name, { read }]) => {
+    try {
+      return [name, read(typed[name] ?? [])];
+    } catch (error) {
+      throw new UsageError(`--${name} ${oneLine(String(typed[name] ?? ""), 60)}: ${messageOf(error)}.`);
+    }
   });
-  throw new UsageError([...new Set(problems)].join("\n"));
+  return Object.fromEntries(entries);
 }
 
 export function helpFor(command: string, description: string, flags: Flags): string {
-  const known = described(flags);
-  const words = known.flatMap(([, { positional, value }]) => (positional ? ` [${value}]` : []));
-  const rows = known.map(([name, { type, value, positional, description }]): [string, string] => [
-    positional ? value : `--${name}${type === "boolean" ? "" : ` ${value}`}`,
+  const words = Object.values(flags).flatMap(({ positional, value }) => (positional ? ` [${value}]` : []));
+  const rows = Object.entries(flags).map(([name, { value, positional, description }]): [string, string] => [
+    [!positional && `--${name}`, value].filter(Boolean).join(" "),
     description,
   ]);
   return `Usage: ${command}${words.join("")} [flags]\n\n${description}\n\n${columns(rows)}`;
@@ -86,49 +77,64 @@ export function columns(rows: [string, string][]): string {
   return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`.trimEnd()).join("\n");
 }
 
-/** Ready-made kinds of flag. */
+/** For a flag's `read`. */
+export function refuse(cure: string): never {
+  throw new UsageError(cure);
+}
+
+export function oneOf<T extends string>(choices: readonly T[], given: string): T {
+  return choices.find((choice) => choice === given.trim().toLowerCase()) ?? refuse(`choose from ${choices.join(", ")}`);
+}
+
+const filled = (text: string): string => text.trim() || refuse("it must not be empty");
+
 export const flag = {
-  toggle: (description: string) => z.boolean().default(false).meta({ description }),
+  toggle: (description: string): Flag<boolean> => ({ description, read: (given) => given.length > 0 }),
 
-  text: (value: string, description: string) =>
-    z.string().trim().min(1, "must not be empty").optional().meta({ value, description }),
+  /** One value, read by your own function. The last one given counts. */
+  parsed: <T>(value: string, description: string, read: (text: string) => T): Flag<T | undefined> => ({
+    value,
+    description,
+    read: (given) => given.map((text) => read(text)).at(-1),
+  }),
 
-  argument: (value: string, description: string) =>
-    z.string().optional().meta({ value, description, positional: true }),
+  text: (value: string, description: string): Flag<string | undefined> => flag.parsed(value, description, filled),
 
-  list: (value: string, description: string) =>
-    z.array(z.string().trim().min(1, "must not be empty")).optional().meta({ value, description }),
+  argument: (value: string, description: string): Flag<string | undefined> => ({
+    ...flag.parsed(value, description, String),
+    positional: true,
+  }),
 
-  count(standard: number, description: string, most?: number) {
-    const cure = `give a whole number from 1${most ? ` to ${most}` : ""}`;
-    const number = z
-      .int(cure)
-      .min(1, cure)
-      .max(most ?? Number.MAX_SAFE_INTEGER, cure);
-    const meta = { value: "N", description: `${description} (default ${standard})` };
-    return z.string().regex(/^\d+$/, cure).transform(Number).pipe(number).default(standard).meta(meta);
+  list: (value: string, description: string): Flag<string[] | undefined> => ({
+    value,
+    description,
+    read: (given) => (given.length > 0 ? given.map(filled) : undefined),
+  }),
+
+  count(standard: number, description: string, most = 1_000_000, least = 1): Flag<number> {
+    const isInRange = (text: string): boolean => /^\d+$/.test(text) && +text >= least && +text <= most;
+    const count = (text: string): number =>
+      isInRange(text) ? +text : refuse(`give a whole number from ${least} to ${most}`);
+    return {
+      value: "N",
+      description: `${description} (default ${standard})`,
+      read: (given) => given.map(count).at(-1) ?? standard,
+    };
   },
 
   /** The first choice is the default. */
-  choice<const T extends string>(choices: [T, ...T[]], description: string) {
-    const one = z
-      .string()
-      .toLowerCase()
-      .pipe(z.enum(choices, `choose one of ${choices.join(", ")}`));
-    const meta = { value: choices.join("|"), description: `${description} (default ${choices[0]})` };
-    return one
-      .optional()
-      .transform((given) => given ?? choices[0])
-      .meta(meta);
-  },
+  choice: <const T extends string>(choices: [T, ...T[]], description: string): Flag<T> => ({
+    value: choices.join("|"),
+    description: `${description} (default ${choices[0]})`,
+    read: (given) => oneOf(choices, given.at(-1) ?? choices[0]),
+  }),
 
   /** Some of the choices, with commas between. The default is all. */
-  choices<const T extends string>(choices: [T, ...T[]], description: string) {
-    const some = z.array(z.enum(choices, `choose from ${choices.join(", ")}, with commas between`));
-    const split = (text: string): string[] => text.split(",").map((word) => word.trim().toLowerCase());
-    const meta = { value: "LIST", description: `${description}: any of ${choices.join(",")} (default all)` };
-    return z.string().transform(split).pipe(some).default(choices).meta(meta);
-  },
+  choices: <const T extends string>(choices: T[], description: string): Flag<T[]> => ({
+    value: "LIST",
+    description: `${description}: any of ${choices.join(",")} (default all)`,
+    read: (given) => (given.length > 0 ? given.join().split(",") : choices).map((word) => oneOf(choices, word)),
+  }),
 };
 
 export const COMMON_FLAGS = {

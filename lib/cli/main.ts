@@ -18,6 +18,15 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<{ defau
   demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
 };
 
+const USAGE = `Usage: adscaile [--story KEY] [--phasesOnly plan,execute,merge] [--maxIterations N]
+                [--maxStories N] [--parallel N] [--merge ready|batch|manual] [--openPrAfterImpl]
+                [--budget USD] [--until HH:MM] [--model ROLE=MODEL]
+       adscaile COMMAND
+
+With no command, it works off the backlog. The commands:`;
+
+const MORE = "Each takes --repo DIR, --json and --help. `adscaile run adscaile --help` explains the flags above.";
+
 async function main(argv: string[]): Promise<number> {
   const { word, rest } = firstWord(argv);
   if (word === undefined && rest.includes("--version")) {
@@ -32,7 +41,8 @@ async function main(argv: string[]): Promise<number> {
   const [description, load] = entry;
   if (word === undefined && (rest.includes("--help") || rest.includes("-h"))) {
     const lines = Object.entries(COMMANDS).map(([command, [text]]) => `  ${command.padEnd(10)}${text}`);
-    console.log(`Usage: adscaile [COMMAND] [flags]\n\n${lines.join("\n")}\n\nWith no command:\n`);
+    console.log(`${USAGE}\n\n${lines.join("\n")}\n\n${MORE}`);
+    return 0;
   }
   return (await load()).default(word === undefined ? ["adscaile", ...rest] : rest, name, description);
 }

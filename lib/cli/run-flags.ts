@@ -1,45 +1,31 @@
-import { z } from "zod";
-import { type Config, ROLES } from "../run/config-schema.ts";
-import { COMMON_FLAGS, type Values } from "./flags.ts";
-
-const USD = "give an amount of US dollars above zero, like 25";
-const ROLE_MODEL = `write ROLE=MODEL, like reviewer=opus. Roles are ${ROLES.join(", ")}`;
+import { type Config, ROLES, type Role } from "../run/config-schema.ts";
+import { COMMON_FLAGS, type Flag, flag, refuse, type Values } from "./flags.ts";
 
 /** The limits that a resume may set anew. */
 export const LIMIT_FLAGS = {
-  budget: z
-    .string()
-    .regex(/^\$?\d*\.?\d+$/, USD)
-    .transform((text) => Number(text.replace("$", "")))
-    .pipe(z.number().positive(USD))
-    .optional()
-    .meta({ value: "USD", description: "start no agent turn past this spend (default 100; none on a subscription)" }),
-  until: z
-    .string()
-    .regex(/^([01]?\d|2[0-3]):[0-5]\d$/, "give a local time like 06:30")
-    .optional()
-    .meta({ value: "HH:MM", description: "start no agent turn past this local time" }),
+  budget: flag.parsed(
+    "USD",
+    "start no agent turn past this spend (default 100; none on a subscription)",
+    (text) => Number(text.match(/^\$?(\d*\.?\d+)$/)?.[1]) || refuse("give an amount of US dollars above zero, like 25"),
+  ),
+  until: flag.parsed("HH:MM", "start no agent turn past this local time", (text) =>
+    /^([01]?\d|2[0-3]):[0-5]\d$/.test(text) ? text : refuse("give a local time like 06:30"),
+  ),
+};
+
+const model: Flag<[Role, string][]> = {
+  value: "ROLE=MODEL",
+  description: "haiku, sonnet, opus or a model id for a role (repeatable)",
+  read: (given) =>
+    given.map((text) => {
+      const [name, id] = text.split(/=(.*)/s, 2).map((part) => part.trim());
+      const role = ROLES.find((known) => known === name?.toLowerCase());
+      return role && id ? [role, id] : refuse(`write ROLE=MODEL, like reviewer=opus. Roles are ${ROLES.join(", ")}`);
+    }),
 };
 
 /** The flags that every workflow has. */
-export const RUN_FLAGS = {
-  ...LIMIT_FLAGS,
-  model: z
-    .array(
-      z
-        .string()
-        .transform((text) => text.split(/=(.*)/s, 2).map((part) => part.trim()))
-        .pipe(
-          z.tuple(
-            [z.string().toLowerCase().pipe(z.enum(ROLES, ROLE_MODEL)), z.string(ROLE_MODEL).min(1, ROLE_MODEL)],
-            ROLE_MODEL,
-          ),
-        ),
-    )
-    .default([])
-    .meta({ value: "ROLE=MODEL", description: "haiku, sonnet, opus or a model id for a role (repeatable)" }),
-  ...COMMON_FLAGS,
-};
+export const RUN_FLAGS = { ...LIMIT_FLAGS, model, ...COMMON_FLAGS };
 
 export type RunValues = Values<typeof RUN_FLAGS>;
 

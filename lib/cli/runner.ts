@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { copyPrompts } from "../agents/reference.ts";
 import { isOnSubscription } from "../agents/roles.ts";
 import { everyonesTrouble, Paused } from "../errors.ts";
@@ -34,8 +33,7 @@ export async function runWorkflow<F extends Flags>(
   earlier?: RunRecord,
 ): Promise<number> {
   const flags = valuesOf(typed, RUN_FLAGS);
-  // A workflow without `args` has no flags of its own.
-  const args = valuesOf(typed, workflow.args ?? ({} as F));
+  const args = valuesOf(typed, workflow.args);
   const changesNothing = workflow.changesNothing?.(args) ?? false;
   const stop = new AbortController();
   using project = await openProject(flags.repo, { tracker: workflow.tracker, signal: stop.signal });
@@ -126,5 +124,5 @@ function describeLimits({ runUsd, storyUsd, until }: Limits, args: object): stri
 /** Like 20261225-2130-a1b2: sorted by time, and short enough to type. */
 function newRunId(): string {
   const local = new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString();
-  return `${local.slice(0, 16).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
+  return `${local.slice(0, 16).replace(/[-:]/g, "").replace("T", "-")}-${crypto.randomUUID().slice(0, 4)}`;
 }

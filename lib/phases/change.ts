@@ -1,5 +1,6 @@
 import { ask } from "../agents/ask.ts";
 import type { Section } from "../agents/message.ts";
+import { settingsFor, tierAbove } from "../agents/roles.ts";
 import { commitMessage } from "./assignment.ts";
 import { check } from "./check.ts";
 import { collect } from "./collect.ts";
@@ -29,7 +30,9 @@ export async function change(work: Work, brief: ChangeBrief): Promise<Checked | 
   const { attempts = ATTEMPTS } = brief;
   let feedback: Section[] = [];
   for (let number = 1; ; number++) {
-    const result = await attempt(work.scope(`attempt-${number}`), brief, feedback);
+    const escalates = work.config.escalate && brief.role === "implementer" && number > 1 && number === attempts;
+    const model = escalates ? tierAbove(settingsFor(brief.role, work.config, work.repo.root).model) : brief.model;
+    const result = await attempt(work.scope(`attempt-${number}`), { ...brief, model }, feedback);
     if (!("feedback" in result)) return result;
     const { reason, detail, symptom, final } = result;
     if (final) return blocked(reason, { detail });

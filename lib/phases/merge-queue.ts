@@ -79,6 +79,7 @@ export class MergeQueue implements Queue {
     if (checked.kind === "red") await this.#halve(batch, checked);
     else if (wanted.length < batch.length) await this.#land(wanted);
     else {
+      base.expect(from, head);
       const move = await advanceBase(repo, base.name, from, head);
       if (move.kind === "advanced") for (const [entry, commit] of merged) entry.resolve({ kind: "merged", commit });
       else if (move.kind === "in-the-way") await this.#halve(batch, move);

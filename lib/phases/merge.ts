@@ -25,6 +25,7 @@ export async function merge(run: Run, story: Assignment): Promise<void> {
     // The work is approved, and a forge that says no is no fault of it.
     error instanceof Refused ? ({ kind: "in-the-way", reason: error.message } as const) : asBlocked(error),
   );
+  run.stepAside();
   if (result.kind === "merged") await closeMerged(run, story, result.commit);
   if (result.kind === "in-the-way") announce(run, story, "reviewed", result.reason);
   if (result.kind === "waiting") announce(run, story, "waiting", result.reason, { settled: result.settled });

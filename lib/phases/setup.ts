@@ -10,8 +10,10 @@ import { type Blocked, blocked, type Waiting, waiting } from "./outcomes.ts";
 import { about } from "./run.ts";
 import { type Work, workIn } from "./work.ts";
 
+type Result = { kind: string } | undefined;
+
 /** Leases a slot, puts the story's branch in it, up to date with the base, and hands it to `use`. */
-export async function setup<T>(
+export async function setup<T extends Result>(
   job: Job,
   story: Assignment,
   use: (work: Work) => Promise<T>,
@@ -23,7 +25,7 @@ export async function setup<T>(
 }
 
 /** The same, with the branch left as it is. */
-export async function inSlot<T>(
+export async function inSlot<T extends Result>(
   job: Job,
   story: Assignment,
   use: (work: Work) => Promise<T>,
@@ -37,7 +39,10 @@ export async function inSlot<T>(
     job.emit({ type: "phase", phase: "setup" });
     const salvageMessage = commitMessage(job, key, `${title} (unfinished)`);
     const failure = await enter(job, slot, { commit: await job.base.tip(), branch, story: key, salvageMessage });
-    return failure ?? use(await workIn(job, story, slot));
+    const result = failure ?? (await use(await workIn(job, story, slot)));
+    // An approval is of a commit, and the review has left the worktree at it.
+    if (result?.kind === "approved") slot.finish();
+    return result;
   });
 }
 

@@ -6,6 +6,7 @@ import { watchSlots } from "../workspace/sandbox/trespass.ts";
 /** The branch that stories start from and land on. */
 export class Base {
   #watch: { seen: string; unreviewed: ReturnType<typeof watchSlots> } | undefined;
+  #landing: { from: string; to: string } | undefined;
 
   constructor(
     readonly repo: Repository,
@@ -18,7 +19,8 @@ export class Base {
     const tip = await this.repo.resolve(this.ref);
     if (this.#watch === undefined || this.#watch.seen === tip) return tip;
     const { seen, unreviewed } = this.#watch;
-    const commits = (await unreviewed(seen, tip)).map((id) => id.slice(0, 8));
+    const isOurs = this.#landing?.from === seen && this.#landing.to === tip;
+    const commits = (isOurs ? [] : await unreviewed(seen, tip)).map((id) => id.slice(0, 8));
     if (commits.length > 0) {
       throw new Paused(
         `${this.name} has gained commits that an agent made and nobody reviewed: ${listed(commits)}. Without a sandbox, an agent can move any branch. Keep them, or put ${this.name} back to ${seen.slice(0, 8)}, then resume.`,
@@ -26,6 +28,11 @@ export class Base {
     }
     this.#watch.seen = tip;
     return tip;
+  }
+
+  /** The merge queue is about to make this move, which needs no looking into. */
+  expect(from: string, to: string): void {
+    this.#landing = { from, to };
   }
 
   /** For a run with no sandbox. `vouched` gives the commits that a person may merge: approved or handed back. */

@@ -105,13 +105,23 @@ export const configSchema = section({
     snapshot: line.optional(),
     setup: line.optional(),
     restore: line.optional(),
+    setupWhenChanged: z
+      .array(text.regex(/^[^*]+$/, "name files or folders, with no *"), "write a list of files")
+      .min(1)
+      .optional(),
     timeout: duration.prefault("30m"),
-  }).prefault({}),
+  })
+    .refine(({ setupWhenChanged, restore }) => !(setupWhenChanged && restore), {
+      path: ["setupWhenChanged"],
+      error: "the restore hook undoes the setup, which must therefore always run. Take this key out",
+    })
+    .prefault({}),
   env: names.default([]),
   sandbox: sandbox.prefault({}),
   proof: z.enum(["off", "report", "require"]).default("report"),
   testFiles: z.array(text).default(TEST_FILES),
   protected: z.array(text).default([]),
+  escalate: z.boolean("write true or false").default(false),
   storyBudget: z.number().positive().default(15),
   prices: z.record(text, section({ input: usd, output: usd, cacheRead: usd.optional() })).default({}),
 });

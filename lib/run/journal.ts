@@ -22,7 +22,7 @@ export interface RunRecord {
   /** A built-in workflow's name, or a script's absolute path. */
   source: string;
   /** The flags as they were typed, by name. */
-  flags: Record<string, unknown>;
+  flags: Record<string, string[] | undefined>;
   base: string;
   startedAt: number;
 }

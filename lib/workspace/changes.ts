@@ -13,10 +13,22 @@ const KINDS: Record<string, FileChange["kind"]> = { A: "added", D: "deleted" };
 /** Whatever the user's config says, a diff is git's own, of the real contents. */
 const DIFF = ["diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--ignore-submodules=none"];
 
-/** What `head` changes since it left `base`. */
+/** Several phases ask about the same two commits in a row. */
+const recent = new Map<string, FileChange[]>();
+const RECENT_KEPT = 200;
+
+/** What the commit `head` changes since it left the commit `base`. */
 export async function changesOf(repo: Repository, base: string, head: string): Promise<FileChange[]> {
   if (base === head) return [];
-  const raw = await repo.git([...DIFF, "--raw", "-z", "--no-renames", "--no-abbrev", `${base}...${head}`]);
+  if (recent.size >= RECENT_KEPT) recent.clear();
+  const range = `${base}...${head}`;
+  const changes = recent.get(range) ?? (await readChanges(repo, range));
+  recent.set(range, changes);
+  return changes;
+}
+
+async function readChanges(repo: Repository, range: string): Promise<FileChange[]> {
+  const raw = await repo.git([...DIFF, "--raw", "-z", "--no-renames", "--no-abbrev", range]);
   return [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g)].map(
     ([, mode, id = "", letter = "", path = ""]) => ({
       path,

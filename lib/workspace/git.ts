@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { $ } from "zx/core";
 import { cutMiddle } from "../text.ts";
 import { assertRoom } from "./disk.ts";
 import { type Env, gitEnvironment } from "./environment.ts";
@@ -35,23 +34,35 @@ export interface GitResult {
   stderr: string;
 }
 
-/**
- * A local git command. Neither Ctrl-C nor our death may stop it half-way through a write, so it is detached, and it
- * is the shell's child: `bun --no-orphans` kills our own children when we die.
- */
+/** These write nothing but new objects and a slot's index, so they may be cut off at any moment. */
+const HARMLESS = new Set([
+  "status",
+  "diff",
+  "log",
+  "ls-files",
+  "merge-base",
+  "merge-tree",
+  "commit-tree",
+  "for-each-ref",
+]);
+
+/** `bun --no-orphans` kills our own children when we die. A shell's child gets to finish. */
+const OUTLIVING = ["/bin/sh", "-c", '"$@"; exit', "sh"];
+
+/** A local git command. Neither Ctrl-C nor our death stops it half-way through a write. */
 export async function tryGit(cwd: string, args: string[], { input, env }: GitOptions = {}): Promise<GitResult> {
-  const { ok, stdout, stderr } = await $({
+  if (!existsSync(cwd)) return { ok: false, stdout: "", stderr: `${cwd} does not exist` };
+  const child = Bun.spawn([...(HARMLESS.has(args[0] ?? "") ? [] : OUTLIVING), "git", ...SETTINGS, ...args], {
     cwd,
-    input,
     env: gitEnvironment(env),
-    stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+    stdio: [input ? Buffer.from(input) : "ignore", "pipe", "pipe"],
     detached: true,
-    nothrow: true,
-    quiet: true,
     timeout: TIMEOUT_MS,
-  })`git ${SETTINGS} ${args}; exit`;
+  });
+  const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+  const ok = code === 0;
   // Git often says only "unable to write file".
-  if (!ok && stderr !== "" && existsSync(cwd)) assertRoom(cwd);
+  if (!ok && stderr !== "") assertRoom(cwd);
   return { ok, stdout, stderr };
 }
 

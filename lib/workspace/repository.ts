@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import pLimit from "p-limit";
 import { Paused, UsageError } from "../errors.ts";
 import { oneLine } from "../text.ts";
@@ -7,6 +9,7 @@ import type { Location } from "./location.ts";
 import { ObjectReader } from "./objects.ts";
 
 const SIGNING_TIMEOUT_MS = 60_000;
+const NEARBY = 4;
 
 /** A conflict's tree holds the conflict markers. */
 export type TrialMerge = { kind: "clean"; tree: string } | { kind: "conflict"; tree: string; files: string[] };
@@ -81,10 +84,19 @@ export class Repository implements Location, Disposable {
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
-    return commit === ancestor || (await tryGit(this.root, ["merge-base", "--is-ancestor", ancestor, commit])).ok;
+    if (await this.#isBuiltOn(commit, ancestor)) return true;
+    return (await tryGit(this.root, ["merge-base", "--is-ancestor", ancestor, commit])).ok;
+  }
+
+  /** The usual case, which needs no process: `ancestor` is a few first parents away. False proves nothing. */
+  async #isBuiltOn(commit: string, ancestor: string): Promise<boolean> {
+    let id: string | undefined = commit;
+    for (let steps = 0; id !== undefined && id !== ancestor && steps < NEARBY; steps++) id = await this.find(`${id}^`);
+    return id === ancestor;
   }
 
   async trialMerge(ours: string, theirs: string): Promise<TrialMerge> {
+    if (await this.#isBuiltOn(theirs, ours)) return { kind: "clean", tree: await this.treeOf(theirs) };
     const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
     const { ok, stdout, stderr } = await tryGit(this.root, args);
     const [tree, ...files] = stdout.split("\0").filter(Boolean);
@@ -113,6 +125,7 @@ export class Repository implements Location, Disposable {
 
   /** The folder in which a branch is checked out, if it is. */
   async checkoutOf(branch: string): Promise<string | undefined> {
+    if (this.gitDir === join(this.root, ".git") && isOnBranch(this.gitDir, branch)) return this.root;
     const args = ["for-each-ref", "--count=1", "--format=%(worktreepath)", `refs/heads/${branch}`];
     return (await this.inTurn(() => this.git(args))) || undefined;
   }
@@ -120,4 +133,9 @@ export class Repository implements Location, Disposable {
   [Symbol.dispose](): void {
     this.objects.close();
   }
+}
+
+/** Reads a worktree's HEAD from its file. False proves nothing: with a reftable, that file says nothing. */
+export function isOnBranch(admin: string, branch: string): boolean {
+  return readFileSync(join(admin, "HEAD"), "utf8") === `ref: refs/heads/${branch}\n`;
 }

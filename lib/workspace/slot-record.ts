@@ -8,6 +8,8 @@ const slotRecord = z.object({
   provisioned: z.array(z.string()).optional(),
   /** Untracked files that hooks made. They are nobody's work, and are never committed. */
   litter: z.array(z.string()).optional(),
+  /** A digest of what the setup hook last ran on, where config lets it be skipped. */
+  setUpFor: z.string().optional(),
   lastBranch: z.string().optional(),
   lease: z
     .object({

@@ -1,6 +1,6 @@
-import { basename, join } from "node:path";
+import { join, posix } from "node:path";
 import { Paused } from "../errors.ts";
-import { cutMiddle } from "../text.ts";
+import { cutMiddle, digest } from "../text.ts";
 import type { Env } from "./environment.ts";
 import { writeAtomically } from "./files.ts";
 import { fetchContents, furnish } from "./furnish.ts";
@@ -18,7 +18,7 @@ type HookName = "provision" | "snapshot" | "setup" | "restore";
 export interface SlotSettings {
   repo: Repository;
   folder: string;
-  hooks: Partial<Record<HookName, string>> & { timeout: number };
+  hooks: Partial<Record<HookName, string>> & { timeout: number; setupWhenChanged?: string[] };
   copy: string[];
   databasePerSlot?: boolean;
   env: Env;
@@ -43,6 +43,9 @@ export class Slot implements Place {
   #record: SlotRecord;
   #tree: Worktree | undefined;
   #checkedOut = false;
+  /** We left it with nothing but this tree's files in it, and ignored ones. */
+  #bareAt: string | undefined;
+  #isFinished = false;
 
   constructor(
     readonly number: number,
@@ -112,7 +115,7 @@ export class Slot implements Place {
   /** Runs something whose changes to the worktree and the branch are not wanted: a check, a reviewer. */
   async scratch<T>(action: () => Promise<T>): Promise<T> {
     const { branch, holdsWork } = this.#record.lease ?? {};
-    const before = await this.settings.repo.resolve(`worktrees/${basename(this.tree.admin)}/HEAD`);
+    const before = await this.settings.repo.resolve(this.tree.head);
     this.#updateLease({ holdsWork: false });
     try {
       return await action();
@@ -168,16 +171,25 @@ export class Slot implements Place {
     return this.tree.status();
   }
 
+  /** Says that the work is all committed, so that there is nothing to look for when the lease ends. */
+  finish(): void {
+    this.#isFinished = true;
+  }
+
   /** Ends the lease, losing nothing. It also ends a lease that a crash left open. */
   async leave(): Promise<void> {
     const { lease } = this.#record;
     if (lease === undefined) return;
     this.#checkedOut = false;
     if (this.#tree !== undefined) {
-      if (lease.holdsWork) await this.#salvage(lease);
+      if (lease.holdsWork && !this.#isFinished) await this.#salvage(lease);
       this.#updateLease({ holdsWork: false });
-      // A branch that is checked out here could be checked out nowhere else.
-      if (lease.branch !== undefined) await this.tree.git(["checkout", "--quiet", "--force", "--detach"]);
+      if (lease.branch !== undefined && this.#isFinished) await this.tree.detach(lease.branch);
+      else if (lease.branch !== undefined) await this.tree.git(["checkout", "--quiet", "--force", "--detach"]);
+      if (this.#record.setUpFor !== (await this.#setUpKey())) this.#update({ setUpFor: undefined });
+      const isBare = this.#isFinished && this.litter.length === 0 && !lease.mustRestore;
+      this.#bareAt = isBare ? await this.settings.repo.treeOf(this.tree.head) : undefined;
+      this.#isFinished = false;
       const restore = lease.mustRestore ? await this.#hook("restore") : undefined;
       if (restore?.kind === "hook-failed") throw hookPause(restore, this.dir);
     }
@@ -212,7 +224,10 @@ export class Slot implements Place {
     this.tree.removeLocks(branch);
     this.tree.forgetOperations();
     await repo.inTurn(() => this.tree.git(["checkout", "--quiet", "--force", ...what, "--"]));
-    await this.tree.removeUntrackedBut(this.#record.provisioned ?? []);
+    const spared = [...(this.#record.provisioned ?? []), ...((await this.#isSetUp()) ? this.litter : [])];
+    // Another tree may uncover files that this one's rules ignored.
+    if (this.#bareAt !== (await repo.treeOf(this.tree.head))) await this.tree.removeUntrackedBut(spared);
+    this.#bareAt = undefined;
     await this.#disarm();
     await furnish(this.tree, copy, signal);
     this.#checkedOut = true;
@@ -220,15 +235,31 @@ export class Slot implements Place {
 
   async #setUp(): Promise<Entry> {
     const { hooks, copy, repo } = this.settings;
-    const setup = await this.#hook("setup");
-    if (setup.kind !== "ready") return setup;
+    if (!(await this.#isSetUp())) {
+      this.#update({ setUpFor: undefined });
+      const setup = await this.#hook("setup");
+      if (setup.kind !== "ready") return setup;
+      this.#update({ setUpFor: await this.#setUpKey() });
+    }
     // What the setup has made or changed must not pass for an agent's work.
     const mayHaveLitter = hooks.setup || hooks.provision || copy.length > 0 || repo.settings.has("core.hookspath");
     const status = mayHaveLitter ? await this.tree.status() : undefined;
     if (status?.changed.length) await this.tree.git(["reset", "--quiet", "--hard"]);
     if (status) this.#update({ litter: status.untracked });
     if (this.#record.lease?.branch !== undefined) this.#updateLease({ holdsWork: true });
-    return setup;
+    return { kind: "ready" };
+  }
+
+  async #isSetUp(): Promise<boolean> {
+    return this.#record.setUpFor !== undefined && this.#record.setUpFor === (await this.#setUpKey());
+  }
+
+  /** The setup hook and the files that it depends on, as they are at HEAD. Undefined where it must always run. */
+  async #setUpKey(): Promise<string | undefined> {
+    const { hooks, repo } = this.settings;
+    if (hooks.setupWhenChanged === undefined) return undefined;
+    const ids = hooks.setupWhenChanged.map((path) => repo.find(`${this.tree.head}:${posix.normalize(path)}`));
+    return digest([hooks.setup, await Promise.all(ids)]);
   }
 
   async #salvage(lease: Lease): Promise<void> {
@@ -259,8 +290,9 @@ export class Slot implements Place {
   }
 
   #update(change: Partial<SlotRecord>): void {
-    this.#record = { ...this.#record, ...change };
-    writeAtomically(`${this.dir}.json`, JSON.stringify(this.#record));
+    const record = { ...this.#record, ...change };
+    if (!Bun.deepEquals(record, this.#record)) writeAtomically(`${this.dir}.json`, JSON.stringify(record));
+    this.#record = record;
   }
 
   #updateLease(change: Partial<Lease>): void {

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../errors.ts";
-import { isFile, isInside } from "./files.ts";
+import { isFile, isInside, writeAtomically } from "./files.ts";
 import { git, gitOnPaths } from "./git.ts";
-import type { Repository } from "./repository.ts";
+import { isOnBranch, type Repository } from "./repository.ts";
 
 export interface WorktreeStatus {
   head: string;
@@ -50,6 +50,11 @@ export class Worktree {
     return git(this.dir, args);
   }
 
+  /** This worktree's HEAD, by the name that any worktree knows it by. */
+  get head(): string {
+    return `worktrees/${basename(this.admin)}/HEAD`;
+  }
+
   get isMerging(): boolean {
     return existsSync(join(this.admin, "MERGE_HEAD"));
   }
@@ -73,9 +78,16 @@ export class Worktree {
 
   /** If a person has deleted the branch that is checked out here, gives HEAD a commit again and says so. */
   async standOnCommit(): Promise<boolean> {
-    if (await this.repo.find(`worktrees/${basename(this.admin)}/HEAD`)) return false;
+    if (await this.repo.find(this.head)) return false;
     await this.git(["update-ref", "--no-deref", "HEAD", await this.repo.resolve("HEAD")]);
     return true;
+  }
+
+  /** Lets go of the branch, so that it can be checked out elsewhere. Files stay as they are. */
+  async detach(branch: string): Promise<void> {
+    const tip = await this.repo.tipOf(branch);
+    if (tip && isOnBranch(this.admin, branch)) writeAtomically(join(this.admin, "HEAD"), `${tip}\n`);
+    else await this.git(["checkout", "--quiet", "--force", "--detach"]);
   }
 
   async stageAllBut(paths: string[]): Promise<void> {

@@ -11,7 +11,8 @@ function mulberry32(seed) {
   };
 }
 
-export const flat = (count) => Array.from({ length: count }, (_, at) => ({ id: `s${at + 1}`, blockedBy: [], seconds: 0 }));
+export const flat = (count) =>
+  Array.from({ length: count }, (_, at) => ({ id: `s${at + 1}`, blockedBy: [], seconds: 0 }));
 
 /** 24 stories: four roots, then up to two earlier blockers each; durations spread 12-fold, and 60 s in all. */
 export function randomGraph(seed) {
@@ -35,7 +36,8 @@ export function graph24() {
 /** No schedule beats the longest chain, or the work shared out evenly. Blockers must be listed first. */
 export function lowerBound(stories, parallel) {
   const ends = {};
-  for (const { id, blockedBy, seconds } of stories) ends[id] = seconds + Math.max(0, ...blockedBy.map((key) => ends[key]));
+  for (const { id, blockedBy, seconds } of stories)
+    ends[id] = seconds + Math.max(0, ...blockedBy.map((key) => ends[key]));
   return Math.max(...Object.values(ends), stories.reduce((sum, { seconds }) => sum + seconds, 0) / parallel);
 }
 

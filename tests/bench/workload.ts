@@ -36,10 +36,18 @@ export function workload(stories, { think = 0, check = 0, files = 0 } = {}) {
   write("repo/.gitignore", ".sandcastle/\n");
   for (const { id, blockedBy, seconds } of stories) {
     write(`stories/${id}`, `${seconds} ${blockedBy.join(" ")}\n`);
-    write(`repo/backlog/${id}.md`, `---\nstatus: todo\nblockedBy: [${blockedBy}]\n---\n# Story ${id}\n\nAdd ${id}.txt.\n`);
+    write(
+      `repo/backlog/${id}.md`,
+      `---\nstatus: todo\nblockedBy: [${blockedBy}]\n---\n# Story ${id}\n\nAdd ${id}.txt.\n`,
+    );
   }
   for (let at = 0; at < files; at++) write(`repo/src/${at % 200}/${at}.txt`, `${at}\n`);
-  for (const args of [["init", "-qb", "main"], ["add", "."], ["commit", "-qm", "Start"]]) git(...args);
+  for (const args of [
+    ["init", "-qb", "main"],
+    ["add", "."],
+    ["commit", "-qm", "Start"],
+  ])
+    git(...args);
 
   /** Times a whole process, from its start to its exit. */
   function timed(argv, more = {}) {
@@ -47,7 +55,12 @@ export function workload(stories, { think = 0, check = 0, files = 0 } = {}) {
     const { success, stdout, stderr, resourceUsage } = Bun.spawnSync(argv, { cwd: repo, env: { ...env, ...more } });
     const seconds = (performance.now() - began) / 1000;
     if (!success) throw new Error(`${argv.join(" ")} failed:\n${stderr.toString().slice(-2000)}`);
-    return { seconds, stdout: stdout.toString(), mib: resourceUsage.maxRSS / 2 ** 20, cpu: Number(resourceUsage.cpuTime.total) / 1e6 };
+    return {
+      seconds,
+      stdout: stdout.toString(),
+      mib: resourceUsage.maxRSS / 2 ** 20,
+      cpu: Number(resourceUsage.cpuTime.total) / 1e6,
+    };
   }
 
   function night(argv, more) {
@@ -63,7 +76,8 @@ export function workload(stories, { think = 0, check = 0, files = 0 } = {}) {
     root,
     timed,
     cli: (...args) => timed([process.execPath, CLI, ...args]),
-    ours: (parallel, more) => night([process.execPath, CLI, "--parallel", `${parallel}`, "--maxStories", `${stories.length}`], more),
+    ours: (parallel, more) =>
+      night([process.execPath, CLI, "--parallel", `${parallel}`, "--maxStories", `${stories.length}`], more),
     theirs: (parallel) => night([process.execPath, rivalDriver(), AGENT, `${parallel}`]),
     [Symbol.dispose]: () => rmSync(root, { recursive: true, force: true }),
   };

@@ -1,6 +1,5 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
 import { runFolder } from "../../run/job.ts";
 import { lockRepository } from "../../run/lock.ts";
 import { harmless } from "../../text.ts";
@@ -15,12 +14,7 @@ import { openProject, type Project } from "../project.ts";
 const DAY_MS = 86_400_000;
 
 const flags = {
-  olderThan: z
-    .string()
-    .regex(/^\d+d?$/, "give a number of days, like 14")
-    .transform((days) => Number.parseInt(days, 10))
-    .default(14)
-    .meta({ value: "DAYS", description: "remove the logs of runs older than this (default 14)" }),
+  olderThan: flag.count(14, "remove the logs of runs older than this many days", 10_000, 0),
   slots: flag.toggle("remove the slots too; work in them is first committed to its branch"),
 };
 
