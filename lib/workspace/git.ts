@@ -4,6 +4,7 @@ import { assertRoom } from "./disk.ts";
 import { type Env, gitEnvironment } from "./environment.ts";
 import { type ProcessResult, runProcess } from "./process.ts";
 
+const GIT = Bun.which("git") ?? "git";
 const TIMEOUT_MS = 30 * 60_000;
 
 /** The runner's own git runs outside the sandbox, so it runs no hook: a branch may have written it. */
@@ -52,7 +53,7 @@ const OUTLIVING = ["/bin/sh", "-c", '"$@"; exit', "sh"];
 /** A local git command. Neither Ctrl-C nor our death stops it half-way through a write. */
 export async function tryGit(cwd: string, args: string[], { input, env }: GitOptions = {}): Promise<GitResult> {
   if (!existsSync(cwd)) return { ok: false, stdout: "", stderr: `${cwd} does not exist` };
-  const child = Bun.spawn([...(HARMLESS.has(args[0] ?? "") ? [] : OUTLIVING), "git", ...SETTINGS, ...args], {
+  const child = Bun.spawn([...(HARMLESS.has(args[0] ?? "") ? [] : OUTLIVING), GIT, ...SETTINGS, ...args], {
     cwd,
     env: gitEnvironment(env),
     stdio: [input ? Buffer.from(input) : "ignore", "pipe", "pipe"],

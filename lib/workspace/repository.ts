@@ -28,6 +28,8 @@ export class Repository implements Location, Disposable {
   /** Operations on what all worktrees share (their list, packed refs, remote refs) take turns. */
   readonly inTurn = pLimit(1);
   readonly objects: ObjectReader;
+  /** A commit's tree and parent never change. */
+  readonly #relatives = new Map<string, string>();
 
   constructor(
     readonly root: string,
@@ -66,7 +68,9 @@ export class Repository implements Location, Disposable {
   }
 
   async find(revision: string): Promise<string | undefined> {
-    return (await this.objects.read(revision))?.id;
+    const id = this.#relatives.get(revision) ?? (await this.objects.read(revision))?.id;
+    if (id !== undefined && /^[0-9a-f]{40,}\^/.test(revision)) this.#relatives.set(revision, id);
+    return id;
   }
 
   async resolve(revision: string): Promise<string> {

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { z } from "zod";
 import { UsageError } from "../errors.ts";
+import { writeAtomically } from "./files.ts";
 
 /** What must be known about a slot after a crash. It lies beside the slot, so it outlives a lost journal too. */
 const slotRecord = z.object({
@@ -28,11 +29,22 @@ const slotRecord = z.object({
 export type SlotRecord = z.infer<typeof slotRecord>;
 export type Lease = NonNullable<SlotRecord["lease"]>;
 
+/** The file is rewritten only past this size: replacing a file costs as much as a git process, and adding a line nothing. */
+const LARGEST_BYTES = 1 << 16;
+
+/** Each line is the whole record, and the last one that is complete counts. */
 export function readSlotRecord(file: string): SlotRecord {
-  if (!existsSync(file)) return {};
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
   try {
-    return slotRecord.parse(JSON.parse(readFileSync(file, "utf8")));
+    return slotRecord.parse(JSON.parse(lines.findLast(Boolean) ?? "{}"));
   } catch {
     throw new UsageError(`${file} is damaged. Delete it: work in the slot is kept, and the slot is provisioned anew.`);
   }
+}
+
+/** `isFirst` is for a process's first write, which drops any half line that a full disk or a crash has left. */
+export function writeSlotRecord(file: string, record: SlotRecord, isFirst: boolean): void {
+  const line = `${JSON.stringify(record)}\n`;
+  if (isFirst || Bun.file(file).size > LARGEST_BYTES) writeAtomically(file, line);
+  else appendFileSync(file, line);
 }

@@ -2,7 +2,6 @@ import { join, posix } from "node:path";
 import { Paused } from "../errors.ts";
 import { cutMiddle, digest } from "../text.ts";
 import type { Env } from "./environment.ts";
-import { writeAtomically } from "./files.ts";
 import { fetchContents, furnish } from "./furnish.ts";
 import type { Access, Place } from "./place.ts";
 import { type ProcessResult, runProcess, shellLine } from "./process.ts";
@@ -10,7 +9,7 @@ import type { Repository } from "./repository.ts";
 import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { disarmNested } from "./sandbox/nested.ts";
-import { type Lease, readSlotRecord, type SlotRecord } from "./slot-record.ts";
+import { type Lease, readSlotRecord, type SlotRecord, writeSlotRecord } from "./slot-record.ts";
 import { Worktree, type WorktreeStatus } from "./worktree.ts";
 
 type HookName = "provision" | "snapshot" | "setup" | "restore";
@@ -46,6 +45,7 @@ export class Slot implements Place {
   /** We left it with nothing but this tree's files in it, and ignored ones. */
   #bareAt: string | undefined;
   #isFinished = false;
+  #hasWritten = false;
 
   constructor(
     readonly number: number,
@@ -53,7 +53,7 @@ export class Slot implements Place {
   ) {
     this.dir = join(settings.folder, `slot-${number}`);
     this.#tree = Worktree.find(settings.repo, this.dir);
-    this.#record = readSlotRecord(`${this.dir}.json`);
+    this.#record = readSlotRecord(`${this.dir}.jsonl`);
   }
 
   get tree(): Worktree {
@@ -291,8 +291,11 @@ export class Slot implements Place {
 
   #update(change: Partial<SlotRecord>): void {
     const record = { ...this.#record, ...change };
-    if (!Bun.deepEquals(record, this.#record)) writeAtomically(`${this.dir}.json`, JSON.stringify(record));
-    this.#record = record;
+    if (Bun.deepEquals(record, this.#record)) return;
+    const isFirst = !this.#hasWritten;
+    this.#hasWritten = false;
+    writeSlotRecord(`${this.dir}.jsonl`, record, isFirst);
+    [this.#record, this.#hasWritten] = [record, true];
   }
 
   #updateLease(change: Partial<Lease>): void {

@@ -54,7 +54,7 @@ async function removeSlots({ repo, config, journal }: Project): Promise<string[]
   const dirs = slots.existing().map(({ dir }) => dir);
   for (const dir of dirs) {
     await repo.git(["worktree", "remove", "--force", dir]);
-    rmSync(`${dir}.json`, { force: true });
+    rmSync(`${dir}.jsonl`, { force: true });
   }
   rmSync(join(folder, "view"), { recursive: true, force: true });
   return dirs;

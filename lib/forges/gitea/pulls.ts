@@ -7,8 +7,6 @@ import { each, type Gitea, listOf } from "./api.ts";
 
 const [TITLE_LIMIT, BODY_LIMIT] = [240, 60_000];
 const DRAFT_PREFIX = /^((WIP:|\[WIP\]) *)+/i;
-const KEYWORD =
-  /\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):? )(?=(?:[\w.-]+\/[\w.-]+)?[#!]\d|http\S+\/issues\/\d)/gi;
 
 /** `label` is the branch's name. Unlike `ref`, it outlasts the branch. */
 const sideSchema = z.object({ label: z.string(), sha: z.string(), repo_id: z.number() });

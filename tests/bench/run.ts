@@ -1,0 +1,151 @@
+// `npm run bench [NAME…]` measures both runners in one run, and prints the table of docs/performance.md.
+import { Database } from "bun:sqlite";
+import { readFileSync } from "node:fs";
+import { cpus, loadavg } from "node:os";
+import { join } from "node:path";
+import { flat, graph24, lowerBound, median } from "./graphs.ts";
+import { medianOverBound } from "./simulate.ts";
+import { rivalDriver, workload } from "./workload.ts";
+
+const row = (work, result, target = "") => console.log(`| ${work} | ${result} | ${target} |`);
+const s = (seconds) => `${seconds.toFixed(2)} s`;
+const ms = (seconds) => `${Math.round(seconds * 1000)} ms`;
+const x = (ratio) => ratio.toFixed(2);
+
+function on(stories, options, measure) {
+  using work = workload(stories, options);
+  return measure(work);
+}
+
+function eventsOf({ root }) {
+  using journal = new Database(join(root, "repo/.adscaile/journal.db"));
+  const rows = journal.query("SELECT body FROM events ORDER BY id").all();
+  return rows.map(({ body }) => JSON.parse(body));
+}
+
+const BENCHMARKS = {
+  graph() {
+    const stories = graph24();
+    const bound = lowerBound(stories, 4);
+    const [ours, theirs] = ["ours", "theirs"].map((who) => on(stories, {}, (work) => work[who](4)));
+    const show = ({ seconds }) => `${x(seconds / bound)} (${s(seconds)})`;
+    row(
+      `24-story graph, 4 at once, over the bound of ${s(bound)}`,
+      `${show(ours)}; Sandcastle ${show(theirs)}`,
+      "≤ 1.2",
+    );
+    const { planner, implementer, reviewer } = ours.calls;
+    row(
+      "Agent calls in it",
+      `${(implementer.length + reviewer.length) / stories.length} a story, and ${planner.length} plan`,
+      "2, and 1",
+    );
+  },
+
+  async simulated() {
+    const [sized, blind] = [
+      await medianOverBound(1000, { sized: true }),
+      await medianOverBound(1000, { sized: false }),
+    ];
+    row(
+      "1,000 simulated graphs, median over the bound",
+      `${x(sized)} with sizes; ${x(blind)} without`,
+      "≤ 1.05; ≤ 1.12",
+    );
+  },
+
+  thinking() {
+    const stories = graph24();
+    const agents = stories.reduce((sum, { seconds }) => sum + seconds + 1, 0);
+    // A story's own checks keep our slots busy; Sandcastle runs none in its slots.
+    const show = (who, busy) => {
+      const { seconds } = on(stories, { think: 1, check: 2 }, (work) => work[who](4));
+      return `${s(seconds)}, slots idle ${s(4 * seconds - busy)}`;
+    };
+    row(
+      "The graph with 1 s calls and 2 s checks",
+      `${show("ours", agents + 2 * stories.length)}; Sandcastle ${show("theirs", agents)}`,
+    );
+  },
+
+  instant() {
+    for (const [count, runs] of [
+      [20, 3],
+      [100, 1],
+    ]) {
+      for (const parallel of [1, 4]) {
+        const time = (who) => on(flat(count), {}, (work) => work[who](parallel)).seconds;
+        const pairs = Array.from({ length: runs }, () => [time("ours"), time("theirs")]);
+        const [ours, theirs] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
+        row(
+          `${count} instant stories, ${parallel} at once, over Sandcastle`,
+          `${x(ours / theirs)} (${s(ours)}; ${s(theirs)})`,
+          "≤ 0.33",
+        );
+      }
+    }
+  },
+
+  processes() {
+    const count = (stories, parallel) =>
+      on(flat(stories), {}, (work) => {
+        // The variable is not on the allow-list, so the agent's own git is not counted.
+        work.ours(parallel, { GIT_TRACE2: join(work.root, "trace") });
+        return readFileSync(join(work.root, "trace"), "utf8").match(/ cmd_name /g).length;
+      });
+    const each = (parallel) => ((count(30, parallel) - count(10, parallel)) / 20).toFixed(1);
+    row("Git processes for each further story", `${each(1)}; ${each(4)} with 4 at once`, "about 12");
+  },
+
+  thousand() {
+    const [hundred, thousand] = [100, 1000].map((count) => on(flat(count), {}, (work) => work.ours(4)));
+    const [small, large] = [hundred.seconds / 100, thousand.seconds / 1000];
+    row(
+      "Time a story at 1,000 stories, over that at 100",
+      `${x(large / small)} (${ms(large)}; ${ms(small)}), ${Math.round(thousand.mib)} MiB`,
+      "≤ 1.5, < 200 MiB",
+    );
+  },
+
+  backlog() {
+    const times = (work) => [work.cli("stories").seconds, work.cli("--phasesOnly", "plan").seconds];
+    const [small, large] = [1000, 10_000].map((count) => on(flat(count), {}, times));
+    const show = (at) => `${x(large[at] / small[at])} (${s(large[at])})`;
+    row("A backlog of 10,000 files, over one of 1,000", `\`stories\` ${show(0)}; plan ${show(1)}`, "≤ 10");
+  },
+
+  large() {
+    on(flat(6), { files: 20_000 }, (work) => {
+      const fresh = work.timed(["git", "worktree", "add", "-q", "--detach", join(work.root, "fresh")]).seconds;
+      work.ours(1);
+      const events = eventsOf(work);
+      const at = (key, test) => events.find((event) => event.story === key && test(event)).at / 1000;
+      const setups = flat(6)
+        .slice(1)
+        .map(
+          ({ id }) => at(id, ({ type }) => type === "agent-started") - at(id, ({ type }) => type === "story-started"),
+        );
+      row(
+        "A later story's setup in 20,000 files, over `git worktree add`",
+        `${x(median(setups) / fresh)} (${ms(median(setups))}; ${ms(fresh)})`,
+        "≤ 0.25",
+      );
+    });
+  },
+
+  start() {
+    on(flat(5), {}, (work) => {
+      work.ours(1);
+      const time = (start) => median(Array.from({ length: 11 }, () => start().seconds));
+      const driver = rivalDriver();
+      const theirs = time(() => work.timed([process.execPath, driver]));
+      const show = (word) => `\`${word}\` ${x(time(() => work.cli(word)) / theirs)}`;
+      row(`Start-up on Bun, over Sandcastle's import (${ms(theirs)})`, `${show("--help")}; ${show("status")}`, "≤ 0.5");
+    });
+  },
+};
+
+const names = Bun.argv.length > 2 ? Bun.argv.slice(2) : Object.keys(BENCHMARKS);
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Bun ${Bun.version}, load ${x(loadavg()[0])}\n`);
+console.log("| Work | Result | Target |\n|---|---|---|");
+for (const name of names) await BENCHMARKS[name]();
