@@ -33,7 +33,7 @@ export type Lease = NonNullable<SlotRecord["lease"]>;
 const LARGEST_BYTES = 1 << 16;
 
 /** Each line is the whole record, and the last one that is complete counts. */
-export function readSlotRecord(file: string): SlotRecord {
+function readSlotRecord(file: string): SlotRecord {
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n").slice(0, -1) : [];
   try {
     return slotRecord.parse(JSON.parse(lines.findLast(Boolean) ?? "{}"));
@@ -42,9 +42,26 @@ export function readSlotRecord(file: string): SlotRecord {
   }
 }
 
-/** `isFirst` is for a process's first write, which drops any half line that a full disk or a crash has left. */
-export function writeSlotRecord(file: string, record: SlotRecord, isFirst: boolean): void {
-  const line = `${JSON.stringify(record)}\n`;
-  if (isFirst || Bun.file(file).size > LARGEST_BYTES) writeAtomically(file, line);
-  else appendFileSync(file, line);
+/** A slot's record, written through to its file. */
+export class SlotState {
+  record: SlotRecord;
+  /** Until a write has succeeded, the file may end in half a line that a full disk or a crash has left. */
+  #isSound = false;
+
+  constructor(readonly file: string) {
+    this.record = readSlotRecord(file);
+  }
+
+  update(change: Partial<SlotRecord>): void {
+    const record = { ...this.record, ...change };
+    if (Bun.deepEquals(record, this.record)) return;
+    const write = this.#isSound && Bun.file(this.file).size < LARGEST_BYTES ? appendFileSync : writeAtomically;
+    this.#isSound = false;
+    write(this.file, `${JSON.stringify(record)}\n`);
+    [this.record, this.#isSound] = [record, true];
+  }
+
+  updateLease(change: Partial<Lease>): void {
+    if (this.record.lease) this.update({ lease: { ...this.record.lease, ...change } });
+  }
 }

@@ -1,23 +1,19 @@
-import { join, posix } from "node:path";
-import { Paused } from "../errors.ts";
-import { cutMiddle, digest } from "../text.ts";
+import { join } from "node:path";
 import type { Env } from "./environment.ts";
 import { fetchContents, furnish } from "./furnish.ts";
+import { type Entry, type Hooks, hookPause, isSetUp, runHook, setUpKey } from "./hooks.ts";
 import type { Access, Place } from "./place.ts";
-import { type ProcessResult, runProcess, shellLine } from "./process.ts";
 import type { Repository } from "./repository.ts";
 import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { disarmNested } from "./sandbox/nested.ts";
-import { type Lease, readSlotRecord, type SlotRecord, writeSlotRecord } from "./slot-record.ts";
+import { type Lease, type SlotRecord, SlotState } from "./slot-record.ts";
 import { Worktree, type WorktreeStatus } from "./worktree.ts";
-
-type HookName = "provision" | "snapshot" | "setup" | "restore";
 
 export interface SlotSettings {
   repo: Repository;
   folder: string;
-  hooks: Partial<Record<HookName, string>> & { timeout: number; setupWhenChanged?: string[] };
+  hooks: Hooks;
   copy: string[];
   databasePerSlot?: boolean;
   env: Env;
@@ -34,18 +30,15 @@ export interface Target {
   salvageMessage?: string;
 }
 
-export type Entry = { kind: "ready" } | { kind: "hook-failed"; hook: HookName; line: string; result: ProcessResult };
-
 /** A permanent worktree at a stable path. A lease is: snapshot, checkout, setup, the work, restore. */
 export class Slot implements Place {
   readonly dir: string;
-  #record: SlotRecord;
+  readonly #state: SlotState;
   #tree: Worktree | undefined;
   #checkedOut = false;
   /** We left it with nothing but this tree's files in it, and ignored ones. */
   #bareAt: string | undefined;
   #isFinished = false;
-  #hasWritten = false;
 
   constructor(
     readonly number: number,
@@ -53,7 +46,11 @@ export class Slot implements Place {
   ) {
     this.dir = join(settings.folder, `slot-${number}`);
     this.#tree = Worktree.find(settings.repo, this.dir);
-    this.#record = readSlotRecord(`${this.dir}.jsonl`);
+    this.#state = new SlotState(`${this.dir}.jsonl`);
+  }
+
+  get #record(): SlotRecord {
+    return this.#state.record;
   }
 
   get tree(): Worktree {
@@ -84,21 +81,21 @@ export class Slot implements Place {
   async enter(target: Target): Promise<Entry> {
     const { repo, hooks, copy, signal } = this.settings;
     if (this.#tree === undefined) {
-      this.#update({ provisioned: undefined });
+      this.#state.update({ provisioned: undefined });
       this.#tree = await Worktree.create(repo, this.dir, target.commit);
     }
-    if (this.#record.lease === undefined) this.#update({ lease: this.#newLease(target) });
+    if (this.#record.lease === undefined) this.#state.update({ lease: this.#newLease(target) });
 
     if (this.#record.provisioned === undefined) {
       if (hooks.provision) await furnish(this.tree, copy, signal);
-      const provision = await this.#hook("provision");
+      const provision = await runHook(this, "provision");
       if (provision.kind !== "ready") return provision;
-      this.#update({ provisioned: hooks.provision ? (await this.tree.status()).untracked : [] });
+      this.#state.update({ provisioned: hooks.provision ? (await this.tree.status()).untracked : [] });
     }
     if (!this.#record.lease?.mustRestore) {
-      const snapshot = await this.#hook("snapshot");
+      const snapshot = await runHook(this, "snapshot");
       if (snapshot.kind !== "ready") throw hookPause(snapshot, this.dir);
-      if (hooks.snapshot || hooks.restore) this.#updateLease({ mustRestore: true });
+      if (hooks.snapshot || hooks.restore) this.#state.updateLease({ mustRestore: true });
     }
     if (!this.#checkedOut) await this.#checkOut(target);
     return this.#setUp();
@@ -106,7 +103,7 @@ export class Slot implements Place {
 
   /** After the tree has changed under a lease, as by a merge. Commit first: uncommitted changes are dropped. */
   async setUpAgain(): Promise<Entry> {
-    this.#updateLease({ holdsWork: false });
+    this.#state.updateLease({ holdsWork: false });
     await this.#disarm();
     await furnish(this.tree, this.settings.copy, this.settings.signal);
     return this.#setUp();
@@ -116,7 +113,7 @@ export class Slot implements Place {
   async scratch<T>(action: () => Promise<T>): Promise<T> {
     const { branch, holdsWork } = this.#record.lease ?? {};
     const before = await this.settings.repo.resolve(this.tree.head);
-    this.#updateLease({ holdsWork: false });
+    this.#state.updateLease({ holdsWork: false });
     try {
       return await action();
     } finally {
@@ -128,7 +125,7 @@ export class Slot implements Place {
         await this.tree.git(["checkout", "--quiet", "--force", ...(branch ? ["-B", branch] : ["--detach"]), before]);
         await this.tree.removeUntrackedBut(this.litter);
       }
-      this.#updateLease({ holdsWork });
+      this.#state.updateLease({ holdsWork });
     }
   }
 
@@ -183,17 +180,17 @@ export class Slot implements Place {
     this.#checkedOut = false;
     if (this.#tree !== undefined) {
       if (lease.holdsWork && !this.#isFinished) await this.#salvage(lease);
-      this.#updateLease({ holdsWork: false });
+      this.#state.updateLease({ holdsWork: false });
       if (lease.branch !== undefined && this.#isFinished) await this.tree.detach(lease.branch);
       else if (lease.branch !== undefined) await this.tree.git(["checkout", "--quiet", "--force", "--detach"]);
-      if (this.#record.setUpFor !== (await this.#setUpKey())) this.#update({ setUpFor: undefined });
+      if (this.#record.setUpFor !== (await setUpKey(this))) this.#state.update({ setUpFor: undefined });
       const isBare = this.#isFinished && this.litter.length === 0 && !lease.mustRestore;
       this.#bareAt = isBare ? await this.settings.repo.treeOf(this.tree.head) : undefined;
       this.#isFinished = false;
-      const restore = lease.mustRestore ? await this.#hook("restore") : undefined;
+      const restore = lease.mustRestore ? await runHook(this, "restore") : undefined;
       if (restore?.kind === "hook-failed") throw hookPause(restore, this.dir);
     }
-    this.#update({ lease: undefined, lastBranch: lease.branch ?? this.lastBranch });
+    this.#state.update({ lease: undefined, lastBranch: lease.branch ?? this.lastBranch });
   }
 
   /** Once a run, before the first lease: puts away whatever a crash or a person has left here. */
@@ -201,7 +198,7 @@ export class Slot implements Place {
     const { lease } = this.#record;
     if (this.#tree !== undefined) this.tree.removeLocks(lease?.branch);
     await this.#disarm();
-    if (this.#tree !== undefined && (await this.tree.standOnCommit())) this.#updateLease({ holdsWork: false });
+    if (this.#tree !== undefined && (await this.tree.standOnCommit())) this.#state.updateLease({ holdsWork: false });
     if (this.#tree !== undefined && !this.#record.lease?.holdsWork) {
       const status = await this.tree.status();
       if (isDirty(status, this.litter)) {
@@ -224,7 +221,7 @@ export class Slot implements Place {
     this.tree.removeLocks(branch);
     this.tree.forgetOperations();
     await repo.inTurn(() => this.tree.git(["checkout", "--quiet", "--force", ...what, "--"]));
-    const spared = [...(this.#record.provisioned ?? []), ...((await this.#isSetUp()) ? this.litter : [])];
+    const spared = [...(this.#record.provisioned ?? []), ...((await isSetUp(this, this.#record)) ? this.litter : [])];
     // Another tree may uncover files that this one's rules ignored.
     if (this.#bareAt !== (await repo.treeOf(this.tree.head))) await this.tree.removeUntrackedBut(spared);
     this.#bareAt = undefined;
@@ -235,31 +232,19 @@ export class Slot implements Place {
 
   async #setUp(): Promise<Entry> {
     const { hooks, copy, repo } = this.settings;
-    if (!(await this.#isSetUp())) {
-      this.#update({ setUpFor: undefined });
-      const setup = await this.#hook("setup");
+    if (!(await isSetUp(this, this.#record))) {
+      this.#state.update({ setUpFor: undefined });
+      const setup = await runHook(this, "setup");
       if (setup.kind !== "ready") return setup;
-      this.#update({ setUpFor: await this.#setUpKey() });
+      this.#state.update({ setUpFor: await setUpKey(this) });
     }
     // What the setup has made or changed must not pass for an agent's work.
     const mayHaveLitter = hooks.setup || hooks.provision || copy.length > 0 || repo.settings.has("core.hookspath");
     const status = mayHaveLitter ? await this.tree.status() : undefined;
     if (status?.changed.length) await this.tree.git(["reset", "--quiet", "--hard"]);
-    if (status) this.#update({ litter: status.untracked });
-    if (this.#record.lease?.branch !== undefined) this.#updateLease({ holdsWork: true });
+    if (status) this.#state.update({ litter: status.untracked });
+    if (this.#record.lease?.branch !== undefined) this.#state.updateLease({ holdsWork: true });
     return { kind: "ready" };
-  }
-
-  async #isSetUp(): Promise<boolean> {
-    return this.#record.setUpFor !== undefined && this.#record.setUpFor === (await this.#setUpKey());
-  }
-
-  /** The setup hook and the files that it depends on, as they are at HEAD. Undefined where it must always run. */
-  async #setUpKey(): Promise<string | undefined> {
-    const { hooks, repo } = this.settings;
-    if (hooks.setupWhenChanged === undefined) return undefined;
-    const ids = hooks.setupWhenChanged.map((path) => repo.find(`${this.tree.head}:${posix.normalize(path)}`));
-    return digest([hooks.setup, await Promise.all(ids)]);
   }
 
   async #salvage(lease: Lease): Promise<void> {
@@ -278,32 +263,4 @@ export class Slot implements Place {
   async #disarm(): Promise<void> {
     if (this.settings.sandbox && this.#tree) await disarmNested(this.#tree);
   }
-
-  async #hook(hook: HookName): Promise<Entry> {
-    const { hooks, signal } = this.settings;
-    const line = hooks[hook];
-    if (line === undefined) return { kind: "ready" };
-    // A run that is stopping still puts the database back.
-    const options = { cwd: this.dir, env: this.env, timeout: hooks.timeout, ...(hook !== "restore" && { signal }) };
-    const result = await runProcess(shellLine(line), options);
-    return result.ok ? { kind: "ready" } : { kind: "hook-failed", hook, line, result };
-  }
-
-  #update(change: Partial<SlotRecord>): void {
-    const record = { ...this.#record, ...change };
-    if (Bun.deepEquals(record, this.#record)) return;
-    const isFirst = !this.#hasWritten;
-    this.#hasWritten = false;
-    writeSlotRecord(`${this.dir}.jsonl`, record, isFirst);
-    [this.#record, this.#hasWritten] = [record, true];
-  }
-
-  #updateLease(change: Partial<Lease>): void {
-    if (this.#record.lease) this.#update({ lease: { ...this.#record.lease, ...change } });
-  }
-}
-
-export function hookPause({ hook, result }: Extract<Entry, { kind: "hook-failed" }>, dir: string): Paused {
-  const output = cutMiddle(result.output.trim(), 2000);
-  return new Paused(`The ${hook} hook ${result.ending} in ${dir}. Mend it, then resume.\n${output}`.trim());
 }
