@@ -94,6 +94,8 @@ export function project({ stories = ["P-1"], config = {}, files = {}, agents = {
     agents,
     /** The agent calls so far, of one role and one story if given. */
     calls: model.calls,
+    /** Every request that the model has had, with the tokens that it counted. */
+    requests: model.requests,
 
     /** `adscaile ARGS --json`, to its end. */
     run: (...args) => start(CLI, [...args, "--json"]).ended,
