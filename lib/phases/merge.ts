@@ -1,4 +1,5 @@
 import { Refused } from "../errors.ts";
+import type { Standing } from "../run/events.ts";
 import { listed, oneLine, shellWord } from "../text.ts";
 import { changesOf } from "../workspace/changes.ts";
 import { type Assignment, assignmentOf, commitMessage } from "./assignment.ts";
@@ -6,7 +7,7 @@ import { learnKnownFailures } from "./baseline.ts";
 import { handBack } from "./block.ts";
 import { announce } from "./board.ts";
 import { closeMerged, trailer } from "./landed.ts";
-import type { Landing } from "./merge-queue.ts";
+import type { Landing, Queue } from "./merge-queue.ts";
 import { asBlocked, blocked, type Waiting, waiting } from "./outcomes.ts";
 import { protectedEdits } from "./protected.ts";
 import { recordOf, updateRecord } from "./records.ts";
@@ -35,13 +36,25 @@ export async function merge(run: Run, story: Assignment): Promise<void> {
 /** Merges every story that is reviewed and waits, as one batch. */
 export async function mergeWaiting(run: Run): Promise<void> {
   await learnKnownFailures(run);
+  const members = run.board.with("reviewed").map((standing) => ({ standing, ...Promise.withResolvers<void>() }));
+  // The quickest would otherwise be checked alone. Nobody waits for one that drops out, or steps aside for a repair.
+  const gathered = Promise.all(members.map(({ promise }) => promise));
   await run.all(
-    run.board.with("reviewed").map(async (standing) => {
-      const ticket = await wantedTicket(run, standing.key);
-      if (ticket.kind === "waiting") return announce(run, standing, "waiting", ticket.reason);
-      await merge(about(run, standing.key), assignmentOf(run, ticket.story));
+    members.map(({ standing, resolve: arrive }) => {
+      const submit: Queue["submit"] = async (candidate) => {
+        arrive();
+        await gathered;
+        return run.queue.submit(candidate);
+      };
+      return mergeIfWanted({ ...run, queue: { submit }, stepAside: arrive }, standing).finally(arrive);
     }),
   );
+}
+
+async function mergeIfWanted(run: Run, standing: Standing): Promise<void> {
+  const ticket = await wantedTicket(run, standing.key);
+  if (ticket.kind === "waiting") return announce(run, standing, "waiting", ticket.reason);
+  await merge(about(run, standing.key), assignmentOf(run, ticket.story));
 }
 
 async function landWithRepairs(run: Run, story: Assignment): Promise<Exclude<Landing, { kind: "conflict" | "red" }>> {
