@@ -33,7 +33,8 @@ export async function exitWith(command: () => Promise<number>): Promise<never> {
     console.error(harmless(maskFor(process.env)(explain(error))));
     return error instanceof Unauthorized || error instanceof Refused ? 2 : exitCodeOf(error);
   });
-  for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.write("", written));
+  // In Bun, the callback of an empty write does not wait for what a slow reader has yet to take.
+  for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.end(written));
   process.exit(code);
 }
 

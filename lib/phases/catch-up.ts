@@ -6,9 +6,9 @@ import type { Blocked } from "./outcomes.ts";
 import type { Work } from "./work.ts";
 
 /** Merges the base into the branch. A conflict goes to the merger. */
-export async function catchUp(work: Work): Promise<{ kind: "caught-up" } | Blocked> {
+export async function catchUp(work: Work, baseTip?: string): Promise<{ kind: "caught-up" } | Blocked> {
   const { base, conflicts } = await work.step("trial", async () => {
-    const [base, head] = [await work.base.tip(), await work.head()];
+    const [base, head] = [baseTip ?? (await work.base.tip()), await work.head()];
     const left = head === base ? [] : await leftInConflict(work, base, head);
     if (left.length === 0 && (await work.repo.contains(head, base))) return { conflicts: [] };
     const trial = await work.repo.trialMerge(head, base);

@@ -18,17 +18,17 @@ export async function setup<T extends Result>(
   story: Assignment,
   use: (work: Work) => Promise<T>,
 ): Promise<T | Blocked | Waiting> {
-  return inSlot(about(job, story.key), story, async (work) => {
-    const merged = story.frozen ? undefined : await catchUp(work.scope("catch-up"));
+  return inSlot(about(job, story.key), story, async (work, baseTip) => {
+    const merged = story.frozen ? undefined : await catchUp(work.scope("catch-up"), baseTip);
     return merged?.kind === "blocked" ? merged : use(work);
   });
 }
 
-/** The same, with the branch left as it is. */
+/** The same, with the branch left as it is. `baseTip` is where the base stood at the checkout. */
 export async function inSlot<T extends Result>(
   job: Job,
   story: Assignment,
-  use: (work: Work) => Promise<T>,
+  use: (work: Work, baseTip: string) => Promise<T>,
 ): Promise<T | Blocked | Waiting> {
   const { key, title, branch } = story;
   const elsewhere = (await job.repo.tipOf(branch)) && (await job.repo.checkoutOf(branch));
@@ -38,8 +38,9 @@ export async function inSlot<T extends Result>(
   return job.slots.lease({ branch }, async (slot) => {
     job.emit({ type: "phase", phase: "setup" });
     const salvageMessage = commitMessage(job, key, `${title} (unfinished)`);
-    const failure = await enter(job, slot, { commit: await job.base.tip(), branch, story: key, salvageMessage });
-    const result = failure ?? (await use(await workIn(job, story, slot)));
+    const commit = await job.base.tip();
+    const failure = await enter(job, slot, { commit, branch, story: key, salvageMessage });
+    const result = failure ?? (await use(await workIn(job, story, slot), commit));
     // An approval is of a commit, and the review has left the worktree at it.
     if (result?.kind === "approved") slot.finish();
     return result;

@@ -53,7 +53,9 @@ const OUTLIVING = ["/bin/sh", "-c", '"$@"; exit', "sh"];
 /** A local git command. Neither Ctrl-C nor our death stops it half-way through a write. */
 export async function tryGit(cwd: string, args: string[], { input, env }: GitOptions = {}): Promise<GitResult> {
   if (!existsSync(cwd)) return { ok: false, stdout: "", stderr: `${cwd} does not exist` };
-  const child = Bun.spawn([...(HARMLESS.has(args[0] ?? "") ? [] : OUTLIVING), GIT, ...SETTINGS, ...args], {
+  // `git config` would report our settings as the user's.
+  const settings = args[0] === "config" ? [] : SETTINGS;
+  const child = Bun.spawn([...(HARMLESS.has(args[0] ?? "") ? [] : OUTLIVING), GIT, ...settings, ...args], {
     cwd,
     env: gitEnvironment(env),
     stdio: [input ? Buffer.from(input) : "ignore", "pipe", "pipe"],

@@ -85,3 +85,11 @@ test.concurrent.skipIf(!Bun.which("git-lfs"))("LFS files are in place in a slot,
   expect(shop.git("show", "main:banner.bin")).toContain("oid sha256:");
   expect(shop.read("banner.bin")).toBe("more pixels\n");
 });
+
+test.concurrent("hooks in an ignored folder, as Husky makes it, run in the slot too", async () => {
+  using shop = project({ files: { ".gitignore": ".husky/\n" } });
+  shop.write({ ".husky/_/commit-msg": '#!/bin/sh\necho "Hooked: yes" >>"$1"\n' });
+  shop.git("config", "core.hooksPath", ".husky/_");
+  expect((await shop.run("--story", "P-1")).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("log", "--format=%B")).toContain("Hooked: yes");
+});
