@@ -34,7 +34,7 @@ export async function exitWith(command: () => Promise<number>): Promise<never> {
     return error instanceof Unauthorized || error instanceof Refused ? 2 : exitCodeOf(error);
   });
   // In Bun, the callback of an empty write does not wait for what a slow reader has yet to take.
-  for (const stream of [process.stdout, process.stderr]) await new Promise((written) => stream.end(written));
+  for (const stream of [process.stdout, process.stderr]) await new Promise<void>((written) => stream.end(written));
   process.exit(code);
 }
 

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import backlog from "../../scripts/workflows/adscaile.ts";
 import { bash, commits, offered, plans, rejects } from "../support/agents.ts";
+import { CLI } from "../support/cli.ts";
 import { hostedProject } from "../support/own-forge.ts";
 import { project } from "../support/project.ts";
 
@@ -111,6 +112,15 @@ test.concurrent.each([
   expect(result.story("P-400").reason).toContain("200 stories at a time");
   expect(shop.calls("planner").map((call) => offered(call).length)).toEqual([200]);
   expect(shop.calls("planner")[0].message.length).toBeLessThan(120_000);
+});
+
+test.concurrent("a large report reaches a slow reader whole, and a reader that leaves ends nothing badly", () => {
+  using shop = project({ stories: Array.from({ length: 1000 }, (_, index) => `P-${index + 1}`) });
+  const command = `"${process.execPath}" "${CLI}" stories --json`;
+  // The shell's `read` takes one byte at a time.
+  const report = shop.sh(`${command} | while read -r line; do printf '%s\\n' "$line"; done`);
+  expect(JSON.stringify(JSON.parse(report))).toContain("P-1000");
+  expect(shop.sh(`{ { ${command}; echo $? >&3; } | true; } 3>&1`)).toBe("0");
 });
 
 test.concurrent("a second review sees what changed and the open findings, and not the first diff", async () => {
