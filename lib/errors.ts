@@ -1,8 +1,18 @@
 /** Bad usage, configuration or input. The message names the cause and the fix. Exit code 2. */
 export class UsageError extends Error {}
 
+/** An end that a person can do something about. `next` is the command to type. */
+export class Halt extends Error {
+  constructor(
+    message: string,
+    readonly next?: string,
+  ) {
+    super(message);
+  }
+}
+
 /** Unwinds the script because of trouble that is everyone's. Never stored as a step's result. Exit code 3. */
-export class Paused extends Error {}
+export class Paused extends Halt {}
 
 /** A service does not accept a token. It pauses a run that is under way; before one starts, it is exit code 2. */
 export class Unauthorized extends Paused {}
@@ -22,7 +32,7 @@ export class Refused extends Error {
 }
 
 /** The workflow cannot go on, and waiting will not help. Exit code 1. */
-export class Failed extends Error {}
+export class Failed extends Halt {}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -1,3 +1,4 @@
+import { UsageError } from "../errors.ts";
 import type { Job } from "../run/job.ts";
 import { cutMiddle } from "../text.ts";
 import { callAgent, type Request } from "./call.ts";
@@ -27,8 +28,12 @@ export function ask(job: Job, name: string, request: Request & { tries?: number 
 
 /** Asks an agent, and gets the validated JSON of the contract's tag. */
 export function askFor<T>(job: Job, name: string, contract: Contract<T>, request: Request): Promise<Reply<T>> {
-  const { tag, shape } = contract;
-  return insist(job, name, request, `End your answer with <${tag}>${shape}</${tag}>, holding valid JSON.`, (text) => {
+  const { tag, shape, passing } = contract;
+  if (job.dry && passing === undefined) {
+    throw new UsageError(`A dry run needs an answer for <${tag}>. Add \`passing\` to its contract.`);
+  }
+  const asked = { ...request, passing: `<${tag}>${JSON.stringify(passing)}</${tag}>` };
+  return insist(job, name, asked, `End your answer with <${tag}>${shape}</${tag}>, holding valid JSON.`, (text) => {
     const reason = readBlocked(text.slice(Math.max(0, text.lastIndexOf(`</${tag}>`))));
     if (reason !== undefined) return { kind: "gave-up", reason };
     const reading = readTag(text, contract);

@@ -9,6 +9,7 @@ import type { AgentCall, AgentSettings, Answer, Backend, Conversation } from "./
 import { composeMessage, quoted, type Section } from "./message.ts";
 import { costOf, unknownPrice } from "./prices.ts";
 import { promptPath, referenceFolder, shorten } from "./reference.ts";
+import { rehearsal } from "./rehearsal.ts";
 import { settingsFor } from "./roles.ts";
 
 export interface Request {
@@ -25,6 +26,8 @@ export interface Request {
   branches?: string[];
   /** A model in place of the role's own. */
   model?: string;
+  /** What a dry run takes for the answer. */
+  passing?: string;
 }
 
 /** Loaded when first used, so that commands which call no model do not pay for the SDK. */
@@ -54,10 +57,10 @@ async function perform(
   conversation: Conversation,
 ): Promise<Answer> {
   const { role, place, readOnly = false } = request;
-  const own = settingsFor(role, job.config, job.repo.root);
+  const own = settingsFor(role, job.config, job.checkout);
   const settings = { ...own, model: request.model ?? own.model };
   const { model } = settings;
-  const backend = await BACKENDS[settings.backend]();
+  const backend = job.dry ? rehearsal(request.passing) : await BACKENDS[settings.backend]();
   const { mask } = job.journal;
 
   const path = promptPath(job, request.prompt);
@@ -117,7 +120,7 @@ async function perform(
   };
 
   job.budget.check();
-  job.emit({ type: "agent-started", role, model, transcript });
+  job.emit({ type: "agent-started", role, model, prompt: request.prompt, transcript });
   const answer = await backend.call(call);
   transcribe(
     answer.kind === "answered" ? "Answer" : "Failure",

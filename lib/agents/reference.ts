@@ -16,7 +16,7 @@ export function referenceFolder(job: Job): string {
 /** Copies our prompts, and over them the repository's, so that they hold still while the run goes on. */
 export function copyPrompts(job: Job): void {
   mkdirSync(referenceFolder(job), { recursive: true });
-  for (const folder of [OUR_PROMPTS, join(job.repo.root, PROMPTS)].filter((path) => existsSync(path))) {
+  for (const folder of [OUR_PROMPTS, join(job.checkout, PROMPTS)].filter((path) => existsSync(path))) {
     for (const name of readdirSync(folder).filter((file) => /-prompt\.md$/i.test(file))) {
       writeAtomically(join(referenceFolder(job), name.toLowerCase()), readFileSync(join(folder, name)));
     }

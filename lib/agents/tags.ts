@@ -7,6 +7,8 @@ export interface Contract<T> {
   /** The JSON as the agent is shown it. It is not valid, so an agent that only echoes it has not answered. */
   shape: string;
   schema: z.ZodType<T>;
+  /** The JSON that lets the workflow go on. A dry run takes it for the answer. */
+  passing?: unknown;
 }
 
 export type Reading<T> = { kind: "read"; value: T } | { kind: "malformed"; error: string };

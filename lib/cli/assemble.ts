@@ -11,7 +11,7 @@ import { Base } from "../run/base.ts";
 import { Budget, type Limits } from "../run/budget.ts";
 import { checksFor } from "../run/config.ts";
 import type { Event } from "../run/events.ts";
-import { createJob } from "../run/job.ts";
+import { createJob, type Resources } from "../run/job.ts";
 import type { RunRecord } from "../run/journal.ts";
 import { childEnvironment, gitSettings } from "../workspace/environment.ts";
 import { openSandbox } from "../workspace/sandbox/index.ts";
@@ -26,23 +26,25 @@ export interface Parts {
   changesNothing: boolean;
   workflow: { execute?: Execute; forge?: Forge };
   signal: AbortSignal;
+  attendance: Pick<Resources, "dry" | "unattended" | "person">;
   show(event: Event): void;
 }
 
 /** Puts a run together, and finds what is wrong with its set-up before anything is started. */
 export async function assembleRun(project: Project, parts: Parts): Promise<Run> {
-  const { repo, config, journal, tracker } = project;
-  const { record, limits, changesNothing, signal, workflow } = parts;
+  const { repo, checkout, config, journal, tracker } = project;
+  const { record, limits, changesNothing, signal, workflow, attendance } = parts;
+  const { dry } = attendance;
   const identity = changesNothing ? {} : repo.identity();
   const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
-  assertAgentsUsable(config, repo.root);
-  const hosting = await openHosting(project, record.base, signal, workflow.forge);
+  if (!dry) assertAgentsUsable(config, repo.root);
+  const hosting = await openHosting(project, record.base, signal, dry ? undefined : workflow.forge);
   if (!changesNothing) await tracker.verify?.();
 
   learnSecrets(config.workspace.copy.map((path) => resolve(repo.root, path)));
   const folder = workspaceFolder(repo.root, config.workspace.path);
   const env = { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) };
-  const { sandbox, warnings } = await openSandbox(config.sandbox, { repo, folder, env });
+  const { sandbox, warnings } = dry ? INERT : await openSandbox(config.sandbox, { repo, folder, env });
   const slots = new Slots({
     repo,
     folder,
@@ -67,7 +69,20 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
     parts.show(event);
   };
   const base = new Base(repo, record.base, hosting?.remote.refOf(record.base));
-  const job = createJob({ id: record.id, config, checks, repo, base, slots, journal, budget, signal, listen });
+  const job = createJob({
+    id: record.id,
+    config,
+    checks,
+    repo,
+    checkout,
+    base,
+    slots,
+    journal,
+    budget,
+    signal,
+    listen,
+    ...attendance,
+  });
   if (sandbox === undefined) {
     await base.watch(async () => [
       ...journal
@@ -81,6 +96,9 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
   const queue = hosting ? new RemoteQueue(hosting) : new MergeQueue(job);
   return { ...job, tracker, hosting, board, queue, execute: workflow.execute ?? missing, stepAside() {} };
 }
+
+/** Every command of a dry run goes through this sandbox, and so is not run. */
+const INERT = { sandbox: { confine: async () => ["true"] }, warnings: [] };
 
 /** Agents hold no signing key, and must not repack what other worktrees are using. Reflogs show their commits. */
 const AGENTS_GIT = {

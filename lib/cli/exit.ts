@@ -8,7 +8,7 @@ import {
   Unauthorized,
   UsageError,
 } from "../errors.ts";
-import { harmless } from "../text.ts";
+import { harmless, shellWord } from "../text.ts";
 import { maskFor } from "../workspace/secrets.ts";
 
 export function exitCodeOf(error: unknown): number {
@@ -36,6 +36,17 @@ export async function exitWith(command: () => Promise<number>): Promise<never> {
   // In Bun, the callback of an empty write does not wait for what a slow reader has yet to take.
   for (const stream of [process.stdout, process.stderr]) await new Promise<void>((written) => stream.end(written));
   process.exit(code);
+}
+
+/** A command to type next must work from where the last one was typed. */
+export function inRepo(command: string, repo: string | undefined): string {
+  if (repo === undefined) return command;
+  if (command.startsWith("git ")) return `git -C ${shellWord(repo)}${command.slice(3)}`;
+  return command.startsWith("adscaile") ? `${command} --repo ${shellWord(repo)}` : command;
+}
+
+export function sayNext(command: string, repo: string | undefined): void {
+  console.error(`Next: ${harmless(inRepo(command, repo))}`);
 }
 
 /** The one thing that a command reports, as JSON or for people. */

@@ -30,6 +30,11 @@ export function findRun({ runs }: History, name: string | undefined): RunRecord 
   throw new UsageError(`There is no run "${oneLine(name ?? "")}". The latest are ${latest.join(", ")}.`);
 }
 
+/** A run that was refused before its first step, as for a missing task, has nothing to go on from. */
+export function isUnfinished({ journal }: History, { id, status }: RunRecord): boolean {
+  return status === "failed" ? journal.steps(id).entries().length > 0 : status !== "done";
+}
+
 export function isLive({ gitDir }: Location, run: RunRecord): boolean {
   return lockHolder(gitDir)?.includes(run.id) ?? false;
 }

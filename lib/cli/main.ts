@@ -13,7 +13,8 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<{ defau
   logs: ["Show what a run did.", () => import("./commands/logs.ts")],
   stories: ["List every story, with its blockers.", () => import("./commands/stories.ts")],
   retry: ["Reopen a blocked story.", () => import("./commands/retry.ts")],
-  approve: ["Release a story's edits to protected paths.", () => import("./commands/approve.ts")],
+  approve: ["Approve what a run waits for, or a story's protected edits.", () => import("./commands/approve.ts")],
+  reject: ["Send it back, with a reason.", () => import("./commands/reject.ts")],
   clean: ["Remove old logs and, if asked, the slots.", () => import("./commands/clean.ts")],
   demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
 };

@@ -10,6 +10,8 @@ import { maskFor } from "../workspace/secrets.ts";
 /** A repository with its configuration, journal and tracker: what runs and commands start from. */
 export interface Project extends Disposable {
   repo: Repository;
+  /** The user's files. It is `repo.root`, except in a dry run. */
+  checkout: string;
   config: Config;
   journal: Journal;
   tracker: Tracker;
@@ -24,7 +26,7 @@ export async function openProject(dir = ".", own: { tracker?: Tracker; signal?: 
   const surroundings = { root: repo.root, journal, remoteUrl: remoteUrlOf(repo, config), signal: own.signal };
   const tracker = own.tracker ?? (await openTracker(config, surroundings));
   const resources = opened.move();
-  return { repo, config, journal, tracker, [Symbol.dispose]: () => resources.dispose() };
+  return { repo, checkout: repo.root, config, journal, tracker, [Symbol.dispose]: () => resources.dispose() };
 }
 
 export function remoteUrlOf(repo: Repository, config: Config): string | undefined {

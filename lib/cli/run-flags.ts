@@ -24,8 +24,26 @@ const model: Flag<[Role, string][]> = {
     }),
 };
 
+export const UNATTENDED = flag.toggle("pass every gate, and record that as automation");
+
 /** The flags that every workflow has. */
-export const RUN_FLAGS = { ...LIMIT_FLAGS, model, ...COMMON_FLAGS };
+export const RUN_FLAGS = {
+  ...LIMIT_FLAGS,
+  model,
+  unattended: UNATTENDED,
+  dryRun: flag.toggle("show the steps, roles and gates of the clean path; call no model and change nothing"),
+  ...COMMON_FLAGS,
+};
+
+/** The ways to give one task. `taskOf` reads them. */
+export const TASK_FLAGS = {
+  task: flag.argument("TASK", "what to do, or a file that says it"),
+  input: flag.text("TASK", "the same, as a flag"),
+  file: flag.text("FILE", "read the task from this file"),
+  taskStdin: flag.toggle("read the task from standard input"),
+  story: flag.text("KEY", "take the task from this story"),
+  name: flag.text("NAME", "the task's key, for its branch and folder; alone, the task that had it before"),
+};
 
 export type RunValues = Values<typeof RUN_FLAGS>;
 

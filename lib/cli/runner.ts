@@ -1,25 +1,29 @@
 import { copyPrompts } from "../agents/reference.ts";
 import { isOnSubscription } from "../agents/roles.ts";
-import { everyonesTrouble, Paused } from "../errors.ts";
+import { everyonesTrouble, Halt, Paused, UsageError } from "../errors.ts";
 import { announce } from "../phases/board.ts";
 import type { Run } from "../phases/run.ts";
 import { commitStatuses } from "../phases/statuses.ts";
 import { baseName } from "../run/base.ts";
 import type { Limits } from "../run/budget.ts";
 import type { Event } from "../run/events.ts";
+import { waitingGates } from "../run/gates.ts";
 import type { RunRecord } from "../run/journal.ts";
 import { lockRepository } from "../run/lock.ts";
-import { dollars, oneLine, shellWord } from "../text.ts";
+import { dollars, oneLine } from "../text.ts";
+import { asDryRun, stepList } from "../ui/dry-run.ts";
 import { progressLine } from "../ui/lines.ts";
 import { summarize } from "../ui/summary.ts";
 import { closingTable } from "../ui/table.ts";
 import { keepAwake } from "../workspace/awake.ts";
 import { removeStaleLocks } from "../workspace/stale-locks.ts";
 import { assembleRun } from "./assemble.ts";
-import { exitCodeOf, explain, report } from "./exit.ts";
+import { exitCodeOf, explain, report, sayNext } from "./exit.ts";
 import { type Flags, type Typed, valuesOf } from "./flags.ts";
+import { personAtTerminal, whoIs } from "./person.ts";
 import { openProject } from "./project.ts";
 import { nextTime, RUN_FLAGS, withModels } from "./run-flags.ts";
+import { openStandIn } from "./stand-in.ts";
 import { listenForStop } from "./stopping.ts";
 import type { Workflow } from "./workflow.ts";
 
@@ -36,7 +40,13 @@ export async function runWorkflow<F extends Flags>(
   const args = valuesOf(typed, workflow.args);
   const changesNothing = workflow.changesNothing?.(args) ?? false;
   const stop = new AbortController();
-  using project = await openProject(flags.repo, { tracker: workflow.tracker, signal: stop.signal });
+  if (flags.dryRun && workflow.execute) {
+    throw new UsageError(`${workflow.name} works on a backlog. For its dry run, give --phasesOnly plan.`);
+  }
+  using project = await (flags.dryRun ? openStandIn : openProject)(flags.repo, {
+    tracker: workflow.tracker,
+    signal: stop.signal,
+  });
   const { repo, journal } = project;
   const config = withModels(project.config, flags.model);
 
@@ -60,14 +70,19 @@ export async function runWorkflow<F extends Flags>(
     until,
   };
   const show = (event: Event): void => {
-    const line = progressLine(event);
+    if (flags.dryRun) return;
+    const line = event.type === "next" ? void sayNext(event.command, flags.repo) : progressLine(event);
     if (line !== undefined)
       (flags.json || event.type !== "planned" ? process.stderr : process.stdout).write(`${line}\n`);
   };
-  const parts = { record, limits, changesNothing, workflow, signal: stop.signal, show };
+  const unattended = flags.unattended || flags.dryRun;
+  const person = unattended ? undefined : personAtTerminal(whoIs(repo), stop);
+  const attendance = { dry: flags.dryRun, unattended, person };
+  const parts = { record, limits, changesNothing, workflow, attendance, signal: stop.signal, show };
   const run = await assembleRun({ ...project, config }, parts);
 
   journal.saveRun(record);
+  waitingGates(journal).delete(id);
   const inForce = describeLimits(limits, args);
   run.emit({ type: "run-started", workflow: workflow.name, base: record.base, limits: inForce, resumed: !!earlier });
   const errors: unknown[] = [];
@@ -79,9 +94,14 @@ export async function runWorkflow<F extends Flags>(
   });
   if (!changesNothing) await attempt(() => commitStatuses(run));
 
-  const code = conclude(run, record, errors, flags.repo);
+  const code = conclude(run, record, errors);
   const summary = summarize(id, journal.events(id));
-  report(flags.json, summary, () => closingTable(summary));
+  if (!flags.dryRun) report(flags.json, summary, () => closingTable(summary));
+  else if (errors.length > 0) throw errors[0];
+  else {
+    report(flags.json, asDryRun(summary), () => stepList(summary));
+    console.error("Next: the same command without --dry-run");
+  }
   return code;
 }
 
@@ -92,7 +112,7 @@ async function recover(run: Run): Promise<void> {
   await run.slots.recover();
 }
 
-function conclude(run: Run, record: RunRecord, errors: unknown[], repo: string | undefined): number {
+function conclude(run: Run, record: RunRecord, errors: unknown[]): number {
   const [error] = errors;
   const status = errors.length === 0 ? "done" : everyonesTrouble(error) instanceof Paused ? "paused" : "failed";
   const reason = errors.length === 0 ? undefined : errors.map(explain).join("\n");
@@ -105,8 +125,8 @@ function conclude(run: Run, record: RunRecord, errors: unknown[], repo: string |
   } catch (unwritable) {
     throw error ?? unwritable;
   }
-  const where = repo === undefined ? "" : ` --repo ${shellWord(repo)}`;
-  if (status === "paused") run.emit({ type: "next", command: `adscaile resume ${run.id}${where}` });
+  const command = (error instanceof Halt && error.next) || (status === "paused" && `adscaile resume ${run.id}`);
+  if (command) run.emit({ type: "next", command });
   if (errors.length > 0) return exitCodeOf(error);
   return run.board.with("blocked").length > 0 || run.board.unreadable.size > 0 ? 1 : 0;
 }

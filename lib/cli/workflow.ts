@@ -8,7 +8,7 @@ import { RUN_FLAGS } from "./run-flags.ts";
 export interface Workflow<F extends Flags = Flags> {
   name: string;
   description?: string;
-  /** Its own flags. `--repo`, `--json`, `--budget`, `--until` and `--model` come with every workflow. */
+  /** Its own flags. Those in `RUN_FLAGS`, like `--repo`, `--budget` and `--dryRun`, come with every workflow. */
   args?: F;
   /** Pass `import.meta.main`, so that the file runs when it is started and not when it is imported. */
   main?: boolean;

@@ -1,8 +1,7 @@
-import { ask } from "../agents/ask.ts";
 import type { Section } from "../agents/message.ts";
 import { change } from "./change.ts";
 import { type Blocked, blocked, type Checked } from "./outcomes.ts";
-import { requestIn, type Work } from "./work.ts";
+import type { Work } from "./work.ts";
 
 /** Calls the implementer once for each sub-task, or once for the story, and then until the checks pass. */
 export async function implement(work: Work, context: Section[] = []): Promise<Checked | Blocked> {
@@ -30,13 +29,4 @@ export async function implement(work: Work, context: Section[] = []): Promise<Ch
 export function nothingCommitted({ answer }: Pick<Checked, "answer">): Blocked {
   const reason = "the implementer committed nothing";
   return blocked(reason, { detail: answer, symptom: `${reason} ${answer}` });
-}
-
-/** Has the planner study the code that the task concerns, and returns its brief for those who come after. */
-export async function read(work: Work): Promise<{ kind: "read"; context: Section[] } | Blocked> {
-  const task = "Study the code that the ticket concerns, and write a brief for the implementer.";
-  const request = requestIn(work, { role: "planner", prompt: "read", task, readOnly: true });
-  const reply = await work.step("read", () => work.slot.scratch(() => ask(work, "reader", request)));
-  if (reply.kind !== "answered") return blocked(reply.reason);
-  return { kind: "read", context: [{ title: "A brief from reading the code", text: reply.value }] };
 }

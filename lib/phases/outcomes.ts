@@ -41,6 +41,10 @@ export function blocked(reason: string, more: Pick<Blocked, "detail" | "symptom"
   return { kind: "blocked", reason, ...more };
 }
 
+export function isBlocked(result: unknown): result is Blocked {
+  return typeof result === "object" && result !== null && "kind" in result && result.kind === "blocked";
+}
+
 export function waiting(reason: string): Waiting {
   return { kind: "waiting", reason };
 }

@@ -31,6 +31,7 @@ export const REVIEW: Contract<{ verdict: "approve" | "changes"; findings?: Findi
   shape:
     '{"verdict":"approve"|"changes","findings":[{"severity":"critical"|"high"|"medium"|"low","summary":TEXT,"file":PATH,"line":NUMBER},…]}',
   schema: z.object({ verdict: word.pipe(z.enum(["approve", "changes"])), findings: z.array(finding).nullish() }),
+  passing: { verdict: "approve" },
 };
 
 type Rejected = { kind: "rejected"; by: "reviewer" | "proof"; commit: string; findings: Finding[] };

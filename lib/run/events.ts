@@ -1,5 +1,6 @@
 import type { Role } from "./config-schema.ts";
 import type { Evidence } from "./evidence.ts";
+import type { Decider } from "./gates.ts";
 
 /** `committed` is for workflows that end on a checked branch and leave review and merge to a person. */
 export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "blocked" | "waiting";
@@ -43,6 +44,18 @@ export interface Standing {
   settled: boolean;
 }
 
+/** The audit trail of one gate. `digest` is of the content that was decided on. */
+export interface GateEvent extends Partial<Decider> {
+  type: "gate";
+  gate: string;
+  state: "asked" | "approved" | "rejected";
+  file?: string;
+  /** What is asked about, where it is in no file. */
+  text?: string;
+  digest?: string;
+  reason?: string;
+}
+
 export type EventBody =
   | { type: "run-started"; workflow: string; base: string; limits: string[]; resumed: boolean }
   | { type: "run-ended"; status: RunStatus; reason?: string }
@@ -50,7 +63,10 @@ export type EventBody =
   | { type: "story-started"; key: string; title: string; branch: string }
   | ({ type: "story" } & Standing)
   | { type: "phase"; phase: Phase }
-  | { type: "agent-started"; role: Role; model: string; transcript: string }
+  | { type: "stage"; name: string }
+  | { type: "artifacts"; folder: string }
+  | GateEvent
+  | { type: "agent-started"; role: Role; model: string; prompt: string; transcript: string }
   | { type: "tool"; name: string; summary: string }
   /** `costUsd` is missing where the price is unknown, and `tokens` where the backend does not count them. */
   | { type: "usage"; role: Role; model: string; tokens?: Tokens; costUsd?: number }

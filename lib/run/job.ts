@@ -6,6 +6,7 @@ import type { Base } from "./base.ts";
 import type { Budget } from "./budget.ts";
 import type { Check, Config } from "./config-schema.ts";
 import type { Event, EventBody } from "./events.ts";
+import type { Person } from "./gates.ts";
 import { type Journal, stateFolder } from "./journal.ts";
 
 /** What any machine needs to work on a story. There is no tracker and no forge in it. */
@@ -15,6 +16,13 @@ export interface Resources {
   config: Config;
   checks: Check[];
   repo: Repository;
+  /** The user's files, for reading. It is `repo.root`, except in a dry run, whose repository is a stand-in. */
+  checkout: string;
+  /** A dry run: agents give passing answers, and no command runs. */
+  dry?: boolean;
+  /** Gates pass without a person. */
+  unattended?: boolean;
+  person?: Person;
   base: Base;
   slots: Slots;
   journal: Journal;

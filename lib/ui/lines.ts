@@ -1,4 +1,4 @@
-import type { Event, Finding, Phase } from "../run/events.ts";
+import type { Event, Finding, GateEvent, Phase } from "../run/events.ts";
 import { cutMiddle, duration, harmless, listed, oneLine } from "../text.ts";
 import { planGraph } from "./graph.ts";
 import { storyOf } from "./summary.ts";
@@ -52,6 +52,12 @@ function describe(event: Event): string | undefined {
       return withReason(event.outcome, oneLine(event.reason, 400));
     case "phase":
       return PHASES[event.phase];
+    case "stage":
+      return `── ${oneLine(event.name)}`;
+    case "artifacts":
+      return `documents are kept in ${oneLine(event.folder, 4096)}`;
+    case "gate":
+      return gate(event);
     case "agent-started":
       return `asking the ${event.role} (${oneLine(event.model)})`;
     case "agent-ended":
@@ -79,6 +85,16 @@ function describe(event: Event): string | undefined {
     case "next":
       return undefined;
   }
+}
+
+function gate({ gate, state, by = "", how, reason, text }: GateEvent): string {
+  const title = `"${oneLine(gate)}"`;
+  if (state === "asked") return `${title} needs a person${text ? `:\n${cutMiddle(text, MESSAGE_LIMIT)}` : ""}`;
+  if (how === "automation") return `${title} passed by automation; no person has approved it`;
+  return withReason(
+    `${title} ${state} by ${oneLine(by)}${how === "relayed" ? " (relayed by a host agent)" : ""}`,
+    reason,
+  );
 }
 
 function verdict(approved: boolean, commit: string, findings: Finding[]): string {

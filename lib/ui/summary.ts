@@ -1,5 +1,6 @@
 import type { Event, Outcome, RunStatus } from "../run/events.ts";
 import { harmless } from "../text.ts";
+import { type Approval, approvalsOf, type Step, stepsOf } from "./steps.ts";
 
 export interface Spend {
   /** The sum of the known prices. */
@@ -28,6 +29,10 @@ export interface Summary extends Spend {
   reason?: string;
   iterations: number;
   stories: StorySummary[];
+  /** The rest is there for workflows with stages. This is the folder of the task's documents. */
+  artifacts?: string;
+  steps?: Step[];
+  approvals?: Approval[];
 }
 
 /** A resumed run repeats events, so the last word on the run and on each story wins. */
@@ -48,6 +53,11 @@ export function summarize(run: string, events: Event[]): Summary {
     stories: [...eventsOf].flatMap(([key, own]) =>
       key === undefined ? [] : (summarizeStory(own, times.get(key) ?? 0) ?? []),
     ),
+    artifacts: events.findLast((event) => event.type === "artifacts")?.folder,
+    ...(events.some(({ type }) => type === "stage" || type === "gate") && {
+      steps: stepsOf(events),
+      approvals: approvalsOf(events),
+    }),
   };
 }
 

@@ -26,6 +26,8 @@ export function closingTable(summary: Summary): string {
 }
 
 function nothingDone(summary: Summary): string {
+  if (summary.steps)
+    return `${summary.workflow}: ${summary.status}.${summary.costUsd > 0 ? ` It cost ${cost(summary)}.` : ""}`;
   const spent = summary.costUsd > 0 ? ` The run cost ${cost(summary)}.` : "";
   if (summary.status !== "done") return `No story was started.${spent}`;
   const asked = summary.costUsd > 0 || summary.unpricedCalls > 0;

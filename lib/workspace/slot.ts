@@ -39,6 +39,7 @@ export class Slot implements Place {
   /** We left it with nothing but this tree's files in it, and ignored ones. */
   #bareAt: string | undefined;
   #isFinished = false;
+  #inScratch = false;
 
   constructor(
     readonly number: number,
@@ -109,14 +110,17 @@ export class Slot implements Place {
     return this.#setUp();
   }
 
-  /** Runs something whose changes to the worktree and the branch are not wanted: a check, a reviewer. */
+  /** Runs something whose changes to the worktree and the branch are not wanted: a check, a reviewer. It nests. */
   async scratch<T>(action: () => Promise<T>): Promise<T> {
+    if (this.#inScratch) return action();
     const { branch, holdsWork } = this.#record.lease ?? {};
     const before = await this.settings.repo.resolve(this.tree.head);
     this.#state.updateLease({ holdsWork: false });
+    this.#inScratch = true;
     try {
       return await action();
     } finally {
+      this.#inScratch = false;
       this.tree.removeLocks(branch);
       await this.#disarm();
       const status = await this.tree.status();

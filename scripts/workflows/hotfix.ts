@@ -1,22 +1,17 @@
-import { baseline, flag, implement, nothingCommitted, onBranch, read, taskOf, workflow } from "adscaile";
+import { baseline, code, onBranch, read, stage, TASK_FLAGS, taskOf, workflow } from "adscaile";
 
 export default workflow({
   name: "hotfix",
   description: "One small fix on its own branch: read, code, test, commit.",
   main: import.meta.main,
-  args: {
-    task: flag.argument("TASK", "what to fix"),
-    story: flag.text("KEY", "take the task from this story"),
-  },
+  args: TASK_FLAGS,
 
   async run(run, args) {
     const task = await taskOf(run, args);
-    await baseline(run, { mayBeRed: true });
+    await stage(run, "preflight", (run) => baseline(run, { mayBeRed: true }));
     await onBranch(run, task, async (work) => {
-      const brief = await read(work);
-      if (brief.kind === "blocked") return brief;
-      const fixed = await implement(work, brief.context);
-      return fixed.kind === "blocked" || (await work.isAhead()) ? fixed : nothingCommitted(fixed);
+      const brief = await stage(work, "read", read);
+      await stage(work, "code", (work) => code(work, { from: [brief] }));
     });
   },
 });

@@ -5,14 +5,34 @@ import { recordOf, updateRecord } from "../../phases/records.ts";
 import { baseName } from "../../run/base.ts";
 import { listed } from "../../text.ts";
 import { changesOf } from "../../workspace/changes.ts";
+import { openRepository } from "../../workspace/repository.ts";
 import { command } from "../command.ts";
-import { report } from "../exit.ts";
+import { decide, nothingWaits, refuseAgents, waitingGate } from "../decide.ts";
+import { report, sayNext } from "../exit.ts";
 import { flag } from "../flags.ts";
+import { openHistory } from "../history.ts";
+import { whoIs } from "../person.ts";
 import { openProject } from "../project.ts";
 
-export default command({ key: flag.argument("KEY", "the story") }, async ({ key: given, repo: dir, json }) => {
-  if (given === undefined) throw new UsageError("Name the story: adscaile approve KEY.");
-  if (process.env.ADSCAILE_ROLE) throw new UsageError("An agent cannot approve. A person must run this command.");
+const flags = { name: flag.argument("RUN|KEY", "the run, task or story (default: the latest run that waits)") };
+
+export default command(flags, async ({ name, repo: dir, json }) => {
+  refuseAgents();
+  using history = await openHistory(dir);
+  const gate = waitingGate(history, name);
+  const isRun = history.runs.some(({ id, workflow }) => [id, id.slice(-4), workflow].includes(name ?? id));
+  if (gate === undefined && (name === undefined || isRun)) throw nothingWaits(name);
+  if (gate === undefined) return release(dir, name ?? "", json);
+
+  using repo = await openRepository(history);
+  const by = whoIs(repo);
+  decide(history, gate, { kind: "approved", by, how: "command" });
+  report(json, { run: gate.run, gate: gate.title, state: "approved", by }, () => `${by} approves "${gate.title}".`);
+  sayNext(`adscaile resume ${gate.run}`, dir);
+});
+
+/** Lets a story's edits to protected paths land. */
+async function release(dir: string | undefined, given: string, json: boolean): Promise<undefined> {
   using project = await openProject(dir);
   const { repo, config } = project;
   const { key } = await namedStory(project, given);
@@ -27,5 +47,5 @@ export default command({ key: flag.argument("KEY", "the story") }, async ({ key:
 
   updateRecord(project, key, { released: digest });
   report(json, { key, released: paths }, () => `${key} may change ${listed(paths)}.`);
-  console.error("Next: adscaile --phasesOnly merge");
-});
+  sayNext("adscaile --phasesOnly merge", dir);
+}

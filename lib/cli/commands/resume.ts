@@ -3,15 +3,19 @@ import { loadWorkflow } from "../catalog.ts";
 import { command } from "../command.ts";
 import { report } from "../exit.ts";
 import { flag } from "../flags.ts";
-import { findRun, openHistory, summaryOf } from "../history.ts";
-import { LIMIT_FLAGS } from "../run-flags.ts";
+import { findRun, isUnfinished, openHistory, summaryOf } from "../history.ts";
+import { LIMIT_FLAGS, UNATTENDED } from "../run-flags.ts";
 import { runWorkflow } from "../runner.ts";
 
-const flags = { run: flag.argument("RUN", "the run (default: the latest unfinished one)"), ...LIMIT_FLAGS };
+const flags = {
+  run: flag.argument("RUN", "the run (default: the latest unfinished one)"),
+  ...LIMIT_FLAGS,
+  unattended: UNATTENDED,
+};
 
 export default command(flags, async ({ run: name, repo, json }, { run: _, ...typed }) => {
   using history = await openHistory(repo);
-  const run = findRun(history, name ?? history.runs.find(({ status }) => status !== "done")?.id);
+  const run = findRun(history, name ?? history.runs.find((one) => isUnfinished(history, one))?.id);
   if (run.status === "done") {
     console.error(`There is nothing to resume: run ${run.id} has finished. Start a new one with \`adscaile\`.`);
     const summary = summaryOf(history, run);

@@ -1,6 +1,7 @@
+import { waitingGates } from "../../run/gates.ts";
 import { closingTable } from "../../ui/table.ts";
 import { command } from "../command.ts";
-import { report } from "../exit.ts";
+import { report, sayNext } from "../exit.ts";
 import { flag } from "../flags.ts";
 import { findRun, NO_RUNS, openHistory, summaryOf } from "../history.ts";
 
@@ -14,6 +15,7 @@ export default command(
     const summary = summaryOf(history, run);
     const heading = `Run ${run.id} (${run.workflow}): ${summary.status}${summary.reason ? `. ${summary.reason}` : ""}`;
     report(flags.json, summary, () => `${heading}\n\n${closingTable(summary)}`);
-    if (summary.status === "paused") console.error(`Next: adscaile resume ${run.id}`);
+    const word = waitingGates(history.journal).get(run.id) ? "approve" : "resume";
+    if (summary.status === "paused") sayNext(`adscaile ${word} ${run.id}`, flags.repo);
   },
 );

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from "node:fs";
-import { codeOf, messageOf } from "../../errors.ts";
+import { codeOf, messageOf, UsageError } from "../../errors.ts";
 import { lineAt, Misread } from "./format.ts";
 
 const LIMIT_MIB = 8;
@@ -27,6 +27,15 @@ export function readSaved(path: string): Saved | undefined {
   if (!text.startsWith("\0") && text[1] !== "\0" && saved.encode(text).equals(bytes)) return saved;
   const line = lineAt(text, Math.max(0, text.indexOf("\ufffd")));
   throw new Misread(line, "the encoding is neither UTF-8 nor UTF-16 with a byte order mark. Save the file as UTF-8.");
+}
+
+/** For a file that is only read: its text with plain line ends, or undefined if there is none. */
+export function readText(path: string): string | undefined {
+  try {
+    return readSaved(path)?.text.replace(/\r\n?/g, "\n");
+  } catch (error) {
+    throw error instanceof Misread ? new UsageError(`${path}:${error.line}: ${error.message}`) : error;
+  }
 }
 
 function readBytes(path: string): Buffer | undefined {

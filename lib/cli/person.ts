@@ -1,0 +1,54 @@
+import { userInfo } from "node:os";
+import { createInterface } from "node:readline/promises";
+import pLimit from "p-limit";
+import { Interrupted } from "../errors.ts";
+import type { Decision, Gate, Person } from "../run/gates.ts";
+import { cutMiddle, harmless, oneLine } from "../text.ts";
+import type { Repository } from "../workspace/repository.ts";
+
+const SHOWN = 20_000;
+
+/** The name under which this user's decisions are recorded. */
+export function whoIs({ settings }: Repository): string {
+  const [name, email] = [settings.get("user.name"), settings.get("user.email")];
+  return name ? `${name}${email ? ` <${email}>` : ""}` : userInfo().username;
+}
+
+/** Whoever sits at the terminal, if there is one. */
+export function personAtTerminal(by: string, stop: AbortController): Person | undefined {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
+  const inTurn = pLimit(1);
+
+  /** Undefined at the end of input. */
+  async function question(text: string): Promise<string | undefined> {
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    terminal.on("SIGINT", () => stop.abort(new Interrupted("Interrupted by SIGINT.")));
+    const closed = new Promise<undefined>((resolve) => terminal.once("close", () => resolve(undefined)));
+    const typed = terminal.question(text, { signal: stop.signal }).catch(() => undefined);
+    const answer = await Promise.race([typed, closed]);
+    terminal.close();
+    stop.signal.throwIfAborted();
+    return answer?.trim();
+  }
+
+  async function choice(text: string, words: string[]): Promise<string | undefined> {
+    for (;;) {
+      const answer = (await question(`${text} [${words.join("/")}] `))?.toLowerCase();
+      const word = words.find((one) => answer && one.startsWith(answer));
+      if (word || answer === undefined) return word;
+    }
+  }
+
+  async function decide({ title, text, file }: Gate): Promise<Decision | undefined> {
+    process.stderr.write(`\n${harmless(cutMiddle(text, SHOWN, file))}\n\n${file ? `${harmless(file)}\n` : ""}`);
+    const answer = await choice(`Approve "${oneLine(title)}"?`, ["yes", "no", "later"]);
+    if (answer === "yes") return { kind: "approved", by, how: "terminal" };
+    const reason = answer === "no" && (await question("What must change? "));
+    return reason ? { kind: "rejected", reason, by, how: "terminal" } : undefined;
+  }
+
+  return {
+    decide: (gate) => inTurn(() => decide(gate)),
+    confirm: (text) => inTurn(async () => (await choice(oneLine(text, 1000), ["yes", "no"])) === "yes"),
+  };
+}

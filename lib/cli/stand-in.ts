@@ -1,0 +1,55 @@
+import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { baseName } from "../run/base.ts";
+import { checksFor, loadConfig } from "../run/config.ts";
+import { type Config, configSchema } from "../run/config-schema.ts";
+import { Journal } from "../run/journal.ts";
+import { openTracker } from "../trackers/open.ts";
+import { git } from "../workspace/git.ts";
+import { locateRepository } from "../workspace/location.ts";
+import { openRepository, type Repository } from "../workspace/repository.ts";
+import { maskFor } from "../workspace/secrets.ts";
+import { type openProject, remoteUrlOf } from "./project.ts";
+
+/** What a dry run works on: the user's configuration and stories, and a throwaway repository and journal. */
+export const openStandIn: typeof openProject = async (dir = ".", own = {}) => {
+  using real = await openRepository(await locateRepository(dir));
+  const config = await loadConfig(real.root);
+  const base = await baseName(real, config.base);
+  const checks = (await checksFor(config, real.root)).map((check) => ({ ...check, junit: undefined }));
+
+  using opened = new DisposableStack();
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "adscaile-dry-")));
+  opened.defer(() => rmSync(folder, { recursive: true, force: true }));
+  const repo = opened.use(await emptyRepository(folder, real, base));
+  const journal = opened.use(new Journal(repo.root, maskFor(process.env)));
+  const surroundings = { root: real.root, journal, remoteUrl: remoteUrlOf(real, config), signal: own.signal };
+  const source = own.tracker ?? (await openTracker(config, surroundings));
+  const inert: Partial<Config> = configSchema.pick({ hooks: true, forge: true, workspace: true }).parse({
+    workspace: { path: join(folder, "slots") },
+  });
+
+  const resources = opened.move();
+  return {
+    repo,
+    checkout: real.root,
+    config: { ...config, ...inert, base, checks, proof: "off" },
+    journal,
+    tracker: { list: (options) => source.list(options), get: (key) => source.get(key), mark: async () => {} },
+    [Symbol.dispose]: () => resources.dispose(),
+  };
+};
+
+/** Its base has no files, so that a slot costs nothing. It can read the real repository's objects. */
+async function emptyRepository(folder: string, real: Repository, base: string): Promise<Repository> {
+  const [root, gitDir] = [join(folder, "repo"), join(folder, "repo/.git")];
+  const format = real.settings.get("extensions.objectformat") ?? "sha1";
+  await git(folder, ["init", "--quiet", `--object-format=${format}`, `--initial-branch=${base}`, root]);
+  writeFileSync(join(gitDir, "objects/info/alternates"), `${join(real.gitDir, "objects")}\n`);
+  if (existsSync(join(real.gitDir, "shallow"))) cpSync(join(real.gitDir, "shallow"), join(gitDir, "shallow"));
+  const settings = { "user.name": "Dry run", "user.email": "dry@run.invalid", "commit.gpgsign": "false" };
+  for (const setting of Object.entries(settings)) await git(root, ["config", ...setting]);
+  await git(root, ["commit", "--quiet", "--allow-empty", "--message=Start"]);
+  return openRepository({ root, gitDir });
+}

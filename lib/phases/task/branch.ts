@@ -1,0 +1,69 @@
+import { Failed, messageOf } from "../../errors.ts";
+import { oneLine, shellWord } from "../../text.ts";
+import { announce } from "../board.ts";
+import { check } from "../check.ts";
+import { asBlocked, type Blocked, blocked, type Checked } from "../outcomes.ts";
+import { about, type Run } from "../run.ts";
+import { setup } from "../setup.ts";
+import type { Work } from "../work.ts";
+import type { Task } from "./source.ts";
+
+/** A task in a slot. */
+export interface TaskWork extends Work {
+  story: Task;
+}
+
+/** The workflow ends here by design, before the task is done. */
+export interface Stopped {
+  kind: "stopped";
+  reason: string;
+  /** The command that goes on. */
+  next?: string;
+}
+
+export function stopped(reason: string, next?: string): Stopped {
+  return { kind: "stopped", reason, next };
+}
+
+/**
+ * Works on one task on its own branch, and leaves the merge to a person. The first failure stops the run. Whatever
+ * the script says, the task is `committed` only if the branch is ahead and the runner has seen its checks pass.
+ */
+export async function onBranch(
+  run: Run,
+  task: Task,
+  // biome-ignore lint/suspicious/noConfusingVoidType: most scripts return nothing.
+  use: (work: TaskWork) => Promise<Checked | Blocked | Stopped | undefined | void>,
+): Promise<void> {
+  const { key, title, branch, folder } = task;
+  const job = about(run, key).scope("work");
+  job.emit({ type: "story-started", key, title, branch });
+  job.emit({ type: "artifacts", folder });
+  const result = await setup(job, task, async (work) => {
+    const said = await use({ ...work, story: task });
+    // Without stages there is no telling which step to do again.
+    if (said?.kind === "blocked") job.forget();
+    return said && said.kind !== "checked" ? said : confirmed(work);
+  }).catch((error: unknown) => (error instanceof Failed ? error : asBlocked(error)));
+
+  if (result instanceof Failed || result.kind === "blocked" || result.kind === "waiting") {
+    const reason = result instanceof Failed ? messageOf(result) : `${result.reason.replace(/\.$/, "")}.`;
+    const isWaiting = !(result instanceof Failed) && result.kind === "waiting";
+    job.scope("catch-up").forget();
+    announce(run, task, isWaiting ? "waiting" : "blocked", oneLine(reason, 1000));
+    const next = (result instanceof Failed && result.next) || `adscaile resume ${run.id}`;
+    throw new Failed(`${reason} What was done is on the branch ${branch}.`, next);
+  }
+  const isDone = result.kind === "checked";
+  announce(run, task, isDone ? "committed" : "waiting", isDone ? result.answer : result.reason);
+  const command = isDone ? `git merge ${shellWord(branch)}` : result.next;
+  if (command !== undefined) run.emit({ type: "next", command });
+}
+
+async function confirmed(work: Work): Promise<Checked | Blocked> {
+  if (!(await work.isAhead())) return blocked("the branch changes nothing");
+  const commit = await work.head();
+  const result = await check(work, work.slot, commit);
+  if (result.kind === "red") return blocked(result.reason, { detail: result.output });
+  return { kind: "checked", commit, answer: `the checks pass on ${commit.slice(0, 8)}` };
+}

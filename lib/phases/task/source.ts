@@ -1,0 +1,89 @@
+import { join, resolve } from "node:path";
+import { UsageError } from "../../errors.ts";
+import { stateFolder } from "../../run/journal.ts";
+import { digest, oneLine, safeName, slug } from "../../text.ts";
+import { readText } from "../../trackers/files/saved.ts";
+import { isFile } from "../../workspace/files.ts";
+import { type Assignment, assignmentOf } from "../assignment.ts";
+import { namedStory } from "../ready.ts";
+import type { Run } from "../run.ts";
+
+const LONGEST = 1_000_000;
+
+/** The values of `TASK_FLAGS`. */
+export interface TaskSource {
+  task?: string;
+  input?: string;
+  file?: string;
+  taskStdin?: boolean;
+  story?: string;
+  name?: string;
+}
+
+export interface Task extends Assignment {
+  /** Where its documents are kept. */
+  folder: string;
+}
+
+export interface Naming {
+  /** The same words give the same key in every run, and so the same branch and documents. */
+  stable?: boolean;
+  /** The folder under `.adscaile` that holds a folder for each task. */
+  under?: string;
+}
+
+/** One task as a story: a ticket's text, or a person's words. The ticket's status is not touched. */
+export function taskOf(run: Run, source: TaskSource, naming: Naming = {}): Promise<Task> {
+  return run.step("task", async () => {
+    const story = assignmentOf(run, await ticketOf(run, source, naming));
+    return { ...story, folder: join(stateFolder(run.repo.root), naming.under ?? "artifacts", safeName(story.key)) };
+  });
+}
+
+type Ticket = Omit<Assignment, "branch">;
+
+async function ticketOf(run: Run, source: TaskSource, { stable }: Naming): Promise<Ticket> {
+  const { task, input, file, taskStdin, story, name } = source;
+  if ([task, input, file, story, taskStdin || undefined].filter((given) => given !== undefined).length > 1) {
+    throw new UsageError("Give the task in one way: as an argument, --input, --file, --task-stdin or --story.");
+  }
+  if (story !== undefined && name !== undefined) throw new UsageError("A story is named by its key. Leave out --name.");
+  if (story !== undefined) return namedStory(run, story);
+
+  const named = run.journal.facts<string>("task");
+  const body = ((await wordsOf(source)) ?? named.get(name ?? "") ?? "").replace(/\r\n?/g, "\n").trim();
+  if (body === "") {
+    throw new UsageError("Say what to do: give the task in quotes, as a file, with --task-stdin or with --story KEY.");
+  }
+  if (body.length > LONGEST) throw new UsageError("The task is longer than a million characters. Link to the bulk.");
+  const title = oneLine(
+    body
+      .replace(/^---\n.*?\n---\s+/s, "")
+      .replace(/^#+ +/, "")
+      .split("\n", 1)[0] ?? "",
+    72,
+  );
+  const key = name ?? `${slug(title, 30) || "task"}-${stable ? digest(body).slice(0, 6) : run.id.slice(-4)}`;
+  named.set(key, body);
+  return { key, title, body, subtasks: [] };
+}
+
+async function wordsOf({ task, input = task, file, taskStdin }: TaskSource): Promise<string | undefined> {
+  if (taskStdin) return standardInput();
+  // One word that ends like a document is a path, and a mistyped one must not become the task.
+  const isPath = input !== undefined && input.length < 1000 && (/^\S+\.(md|txt)$/i.test(input) || isFile(input));
+  const path = file ?? (isPath ? input : undefined);
+  if (path === undefined) return input;
+  const text = readText(path);
+  if (text === undefined) throw new UsageError(`There is no file ${oneLine(resolve(path), 1000)}. Check the path.`);
+  return text;
+}
+
+async function standardInput(): Promise<string> {
+  let text = "";
+  for await (const chunk of Bun.stdin.stream().pipeThrough(new TextDecoderStream())) {
+    text += chunk;
+    if (text.length > 2 * LONGEST) break;
+  }
+  return text;
+}

@@ -1,0 +1,55 @@
+import { digest } from "../text.ts";
+import type { GateEvent } from "./events.ts";
+import type { Journal, Store } from "./journal.ts";
+
+/** Who decided, and by what way. Automation is no person, and is never stored as an approval. */
+export interface Decider {
+  by: string;
+  how: "terminal" | "command" | "relayed" | "automation";
+}
+
+export type Decision = Decider & ({ kind: "approved" } | { kind: "rejected"; reason: string });
+
+/** What a run asks a person. */
+export interface Gate {
+  run: string;
+  /** The scope that asks. */
+  path: string;
+  key?: string;
+  title: string;
+  text: string;
+  /** The file that the text is from, if a person may edit it. */
+  file?: string;
+}
+
+/** Someone at the terminal. */
+export interface Person {
+  /** Undefined if they want to decide later. */
+  decide(gate: Gate): Promise<Decision | undefined>;
+  confirm(question: string): Promise<boolean>;
+}
+
+function contentDigest({ key, title, text }: Gate): string {
+  return digest([key, title, text]);
+}
+
+export function decisionEvent(gate: Gate, { kind: state, ...decider }: Decision): GateEvent {
+  return { type: "gate", gate: gate.title, state, file: gate.file, digest: contentDigest(gate), ...decider };
+}
+
+/** The gate that each paused run waits at. */
+export function waitingGates(journal: Journal): Store<Gate> {
+  return journal.facts("waiting-gate");
+}
+
+/** An approval is a fact about a text, which holds in any run. A rejection answers one asking in one run. */
+export function recordDecision(journal: Journal, gate: Gate, decision: Decision): void {
+  if (decision.kind === "approved") journal.facts<Decision>("gate").set(contentDigest(gate), decision);
+  else journal.steps<Decision>(gate.run).set(`${gate.path}rejection`, decision);
+  waitingGates(journal).delete(gate.run);
+}
+
+export function decisionOn(journal: Journal, gate: Gate): Decision | undefined {
+  const rejection = journal.steps<Decision>(gate.run).get(`${gate.path}rejection`);
+  return rejection ?? journal.facts<Decision>("gate").get(contentDigest(gate));
+}
