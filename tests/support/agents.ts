@@ -61,7 +61,8 @@ export function scriptAgents(scripts) {
 
   async function begin({ role, story, model, prompt }) {
     const nth = made.filter((call) => call.role === role && call.story === story).length + 1;
-    const call = { role, story, nth, model, message: prompt, results: [] };
+    const name = prompt.match(/^PROMPT: .*\/(.*)-prompt\.md$/m)?.[1];
+    const call = { role, story, nth, model, prompt: name, message: prompt, results: [] };
     made.push(call);
     const scripted = await scripts[role]?.(call);
     const replies = Array.isArray(scripted) ? scripted : USUAL[role](call);
