@@ -32,6 +32,8 @@ export { draft, type Outline, revise } from "./phases/task/draft.ts";
 export { type Charge, fanOut, judge, panel, rounds, runChecks, type Verdict } from "./phases/task/judge.ts";
 export { type Task, taskOf } from "./phases/task/source.ts";
 export { pauseOnce, stage } from "./phases/task/stage.ts";
+export { type ListedTask, TASK_LIST, tasksIn } from "./phases/task/task-list.ts";
+export { backlogFolder, toBacklog } from "./phases/task/to-backlog.ts";
 export { requestIn, type Work } from "./phases/work.ts";
 export type { Event, Finding } from "./run/events.ts";
 export type { Evidence } from "./run/evidence.ts";
