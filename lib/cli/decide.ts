@@ -1,5 +1,6 @@
 import { UsageError } from "../errors.ts";
 import { type Decision, decisionEvent, type Gate, recordDecision, waitingGates } from "../run/gates.ts";
+import type { RunRecord } from "../run/journal.ts";
 import { lockHolder } from "../run/lock.ts";
 import { oneLine } from "../text.ts";
 import { readText } from "../trackers/files/saved.ts";
@@ -10,12 +11,33 @@ export function refuseAgents(): void {
   throw new UsageError("An agent cannot approve or reject. A person must run this command.");
 }
 
+/** Agents and checks are started only under the lock, so this stops one that has cleared its environment too. */
+export function refuseBesideRun(gitDir: string): void {
+  const holder = lockHolder(gitDir);
+  if (holder !== undefined) throw new UsageError(`${holder} is going. Decide when it has ended, or stop it first.`);
+}
+
 /** The latest gate that waits in a run of this id or workflow, or for a task of this key. */
 export function waitingGate({ journal, runs }: History, name: string | undefined): Gate | undefined {
-  for (const { id, workflow } of runs) {
-    const gate = waitingGates(journal).get(id);
-    if (gate && (name === undefined || [id, id.slice(-4), workflow, gate.key].includes(name))) return gate;
+  for (const run of runs) {
+    const gate = waitingGates(journal).get(run.id);
+    if (gate && (name === undefined || [...namesOf(run), gate.key].includes(name))) return gate;
   }
+}
+
+/** Several runs may wait, so a person is told which one they have decided on. */
+export function gateName({ title, key, run }: Gate): string {
+  return `"${title}"${key ? ` of ${key}` : ""} in run ${run}`;
+}
+
+/** Where no gate waits, a name that is no run's is taken for a story's key. */
+export function storyNamed({ runs }: History, name: string | undefined): string {
+  if (name === undefined || runs.some((run) => namesOf(run).includes(name))) throw nothingWaits(name);
+  return name;
+}
+
+function namesOf({ id, workflow }: RunRecord): string[] {
+  return [id, id.slice(-4), workflow];
 }
 
 export function nothingWaits(name: string | undefined): UsageError {
@@ -25,10 +47,11 @@ export function nothingWaits(name: string | undefined): UsageError {
 
 /** Records a decision on the content as it is now: a person who has edited the file decides on their own edit. */
 export function decide({ journal, gitDir }: History, asked: Gate, decision: Decision): void {
-  // Agents live only while a run does, so none can get here, whatever it does to its environment.
-  const holder = lockHolder(gitDir);
-  if (holder !== undefined) throw new UsageError(`${holder} is going. Decide when it has ended, or stop it first.`);
+  refuseBesideRun(gitDir);
   const text = asked.file === undefined ? asked.text : journal.mask(readText(asked.file)?.trim() ?? "");
+  if (asked.file !== undefined && text === "" && decision.kind === "approved") {
+    throw new UsageError(`${asked.file} is missing or empty. Put it back, or reject it to have it written anew.`);
+  }
   const gate = { ...asked, text };
   recordDecision(journal, gate, decision);
   journal.append(gate.run, { at: Date.now(), scope: gate.path, story: gate.key, ...decisionEvent(gate, decision) });

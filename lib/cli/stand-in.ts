@@ -1,10 +1,11 @@
 import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { namedTasks } from "../phases/task/source.ts";
 import { baseName } from "../run/base.ts";
 import { checksFor, loadConfig } from "../run/config.ts";
 import { type Config, configSchema } from "../run/config-schema.ts";
-import { Journal } from "../run/journal.ts";
+import { Journal, stateFolder } from "../run/journal.ts";
 import { openTracker } from "../trackers/open.ts";
 import { git } from "../workspace/git.ts";
 import { locateRepository } from "../workspace/location.ts";
@@ -24,6 +25,7 @@ export const openStandIn: typeof openProject = async (dir = ".", own = {}) => {
   opened.defer(() => rmSync(folder, { recursive: true, force: true }));
   const repo = opened.use(await emptyRepository(folder, real, base));
   const journal = opened.use(new Journal(repo.root, maskFor(process.env)));
+  copyNamedTasks(real.root, journal);
   const surroundings = { root: real.root, journal, remoteUrl: remoteUrlOf(real, config), signal: own.signal };
   const source = own.tracker ?? (await openTracker(config, surroundings));
   const inert: Partial<Config> = configSchema.pick({ hooks: true, forge: true, workspace: true }).parse({
@@ -40,6 +42,13 @@ export const openStandIn: typeof openProject = async (dir = ".", own = {}) => {
     [Symbol.dispose]: () => resources.dispose(),
   };
 };
+
+/** So that `--name` alone finds its task. */
+function copyNamedTasks(root: string, journal: Journal): void {
+  if (!existsSync(join(stateFolder(root), "journal.db"))) return;
+  using real = new Journal(root, journal.mask);
+  for (const [key, words] of namedTasks(real).entries()) namedTasks(journal).set(key, words);
+}
 
 /** Its base has no files, so that a slot costs nothing. It can read the real repository's objects. */
 async function emptyRepository(folder: string, real: Repository, base: string): Promise<Repository> {

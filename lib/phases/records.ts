@@ -15,6 +15,8 @@ export interface StoryRecord {
   /** The commit that the reviewer last approved. */
   approved?: string;
   handBack?: HandBack;
+  /** The reviewed commit that a person sent back, and why. */
+  rejected?: { commit: string; reason: string };
   /** The edits to protected paths that a person has allowed, as a digest. */
   released?: string;
   /** How often the merger has been called for it. */

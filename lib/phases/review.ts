@@ -12,7 +12,7 @@ import { change } from "./change.ts";
 import { evidenceAsMarkdown, gatherEvidence } from "./evidence.ts";
 import { nothingCommitted } from "./implement.ts";
 import { type Approved, type Blocked, blocked } from "./outcomes.ts";
-import { approvalOf, recordApproval } from "./verdicts.ts";
+import { approvalOf, recordApproval, stillRejected } from "./verdicts.ts";
 import { requestIn, type Work } from "./work.ts";
 
 const REVIEWS = 3;
@@ -96,7 +96,7 @@ async function judge(work: Work, earlier: Earlier | undefined): Promise<Approved
   const changes = await work.changes();
   if (changes.length === 0) return nothingCommitted({ answer: "The branch does not differ from the base." });
   const commit = await work.head();
-  const known = approvalOf(work, work.story, commit);
+  const known = (await stillRejected(work)) ?? approvalOf(work, work.story, commit);
   if (known) return known;
 
   // Stored, because a call that was cut off goes on only if its first message is the same.

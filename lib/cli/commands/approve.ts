@@ -7,7 +7,7 @@ import { listed } from "../../text.ts";
 import { changesOf } from "../../workspace/changes.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { command } from "../command.ts";
-import { decide, nothingWaits, refuseAgents, waitingGate } from "../decide.ts";
+import { decide, gateName, refuseAgents, refuseBesideRun, storyNamed, waitingGate } from "../decide.ts";
 import { report, sayNext } from "../exit.ts";
 import { flag } from "../flags.ts";
 import { openHistory } from "../history.ts";
@@ -20,14 +20,12 @@ export default command(flags, async ({ name, repo: dir, json }) => {
   refuseAgents();
   using history = await openHistory(dir);
   const gate = waitingGate(history, name);
-  const isRun = history.runs.some(({ id, workflow }) => [id, id.slice(-4), workflow].includes(name ?? id));
-  if (gate === undefined && (name === undefined || isRun)) throw nothingWaits(name);
-  if (gate === undefined) return release(dir, name ?? "", json);
+  if (gate === undefined) return release(dir, storyNamed(history, name), json);
 
   using repo = await openRepository(history);
   const by = whoIs(repo);
   decide(history, gate, { kind: "approved", by, how: "command" });
-  report(json, { run: gate.run, gate: gate.title, state: "approved", by }, () => `${by} approves "${gate.title}".`);
+  report(json, { run: gate.run, gate: gate.title, state: "approved", by }, () => `${by} approves ${gateName(gate)}.`);
   sayNext(`adscaile resume ${gate.run}`, dir);
 });
 
@@ -35,6 +33,7 @@ export default command(flags, async ({ name, repo: dir, json }) => {
 async function release(dir: string | undefined, given: string, json: boolean): Promise<undefined> {
   using project = await openProject(dir);
   const { repo, config } = project;
+  refuseBesideRun(repo.gitDir);
   const { key } = await namedStory(project, given);
   const { approved } = recordOf(project, key) ?? {};
   const name = await baseName(repo, config.base);

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
+import { parseDocument } from "yaml";
 import { UsageError } from "../../errors.ts";
-import { stateFolder } from "../../run/journal.ts";
+import { type Journal, type Store, stateFolder } from "../../run/journal.ts";
 import { digest, oneLine, safeName, slug } from "../../text.ts";
 import { readText } from "../../trackers/files/saved.ts";
 import { isFile } from "../../workspace/files.ts";
@@ -9,6 +10,8 @@ import { namedStory } from "../ready.ts";
 import type { Run } from "../run.ts";
 
 const LONGEST = 1_000_000;
+const BYTES_A_CHARACTER = 4;
+const TOO_LONG = "The task is longer than a million characters. Link to the bulk.";
 
 /** The values of `TASK_FLAGS`. */
 export interface TaskSource {
@@ -40,6 +43,11 @@ export function taskOf(run: Run, source: TaskSource, naming: Naming = {}): Promi
   });
 }
 
+/** The words of each task that was not a story, by its key. */
+export function namedTasks(journal: Journal): Store<string> {
+  return journal.facts("task");
+}
+
 type Ticket = Omit<Assignment, "branch">;
 
 async function ticketOf(run: Run, source: TaskSource, { stable }: Naming): Promise<Ticket> {
@@ -50,19 +58,17 @@ async function ticketOf(run: Run, source: TaskSource, { stable }: Naming): Promi
   if (story !== undefined && name !== undefined) throw new UsageError("A story is named by its key. Leave out --name.");
   if (story !== undefined) return namedStory(run, story);
 
-  const named = run.journal.facts<string>("task");
-  const body = ((await wordsOf(source)) ?? named.get(name ?? "") ?? "").replace(/\r\n?/g, "\n").trim();
+  const named = namedTasks(run.journal);
+  const words = await wordsOf(source);
+  const body = (words ?? named.get(name ?? "") ?? "").replace(/\r\n?/g, "\n").trim();
+  if (body === "" && words === undefined && name !== undefined) {
+    throw new UsageError(`No earlier task is named "${oneLine(name)}". Check the name, or say what to do as well.`);
+  }
   if (body === "") {
     throw new UsageError("Say what to do: give the task in quotes, as a file, with --task-stdin or with --story KEY.");
   }
-  if (body.length > LONGEST) throw new UsageError("The task is longer than a million characters. Link to the bulk.");
-  const title = oneLine(
-    body
-      .replace(/^---\n.*?\n---\s+/s, "")
-      .replace(/^#+ +/, "")
-      .split("\n", 1)[0] ?? "",
-    72,
-  );
+  if (body.length > LONGEST) throw new UsageError(TOO_LONG);
+  const title = titleOf(body);
   const key = name ?? `${slug(title, 30) || "task"}-${stable ? digest(body).slice(0, 6) : run.id.slice(-4)}`;
   named.set(key, body);
   return { key, title, body, subtasks: [] };
@@ -79,11 +85,21 @@ async function wordsOf({ task, input = task, file, taskStdin }: TaskSource): Pro
   return text;
 }
 
-async function standardInput(): Promise<string> {
-  let text = "";
-  for await (const chunk of Bun.stdin.stream().pipeThrough(new TextDecoderStream())) {
-    text += chunk;
-    if (text.length > 2 * LONGEST) break;
+async function standardInput(): Promise<string | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of Bun.stdin.stream()) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > BYTES_A_CHARACTER * LONGEST) throw new UsageError(TOO_LONG);
   }
-  return text;
+  return readText("standard input", Buffer.concat(chunks));
+}
+
+/** The front matter's title, or else the first line below it. */
+function titleOf(body: string): string {
+  const [block = "", fields = ""] = body.match(/^---\n(.{0,10000}?)\n---(?:\s+|$)/s) ?? [];
+  const declared = parseDocument(fields, { schema: "failsafe" }).get("title");
+  const [first = ""] = (body.slice(block.length) || fields).split("\n", 1);
+  return oneLine((typeof declared === "string" && declared) || first.replace(/^#+ +/, ""), 72);
 }

@@ -20,7 +20,10 @@ const UNMARKED = { ...ENCODINGS[2], mark: [] };
 /** Undefined if there is no such file. Throws `Misread` on bytes that could not be written back as they are. */
 export function readSaved(path: string): Saved | undefined {
   const bytes = readBytes(path);
-  if (bytes === undefined) return undefined;
+  return bytes && decode(bytes);
+}
+
+function decode(bytes: Buffer): Saved {
   const { name, mark, encode } = ENCODINGS.find((one) => one.mark.every((byte, at) => bytes[at] === byte)) ?? UNMARKED;
   const text = new TextDecoder(name).decode(bytes);
   const saved = { text, encode: (next: string) => Buffer.concat([Buffer.from(mark), encode(next)]) };
@@ -29,10 +32,10 @@ export function readSaved(path: string): Saved | undefined {
   throw new Misread(line, "the encoding is neither UTF-8 nor UTF-16 with a byte order mark. Save the file as UTF-8.");
 }
 
-/** For a file that is only read: its text with plain line ends, or undefined if there is none. */
-export function readText(path: string): string | undefined {
+/** For a file that is only read: its text with plain line ends, or undefined if there is none. A stream gives its `bytes`. */
+export function readText(path: string, bytes?: Buffer): string | undefined {
   try {
-    return readSaved(path)?.text.replace(/\r\n?/g, "\n");
+    return (bytes ? decode(bytes) : readSaved(path))?.text.replace(/\r\n?/g, "\n");
   } catch (error) {
     throw error instanceof Misread ? new UsageError(`${path}:${error.line}: ${error.message}`) : error;
   }
