@@ -7,6 +7,7 @@ import { cutMiddle, harmless, oneLine } from "../text.ts";
 import type { Repository } from "../workspace/repository.ts";
 
 const SHOWN = 20_000;
+const DRAIN_MS = 100;
 
 /** The name under which this user's decisions are recorded. */
 export function whoIs({ settings }: Repository): string {
@@ -32,6 +33,7 @@ export function personAtTerminal(by: string, stop: AbortController): Person | un
   }
 
   async function choice(text: string, words: string[]): Promise<string | undefined> {
+    await dropTypeAhead();
     for (;;) {
       const answer = (await question(`${text} [${words.join("/")}] `))?.toLowerCase();
       const word = words.find((one) => answer && one.startsWith(answer));
@@ -51,4 +53,11 @@ export function personAtTerminal(by: string, stop: AbortController): Person | un
     decide: (gate) => inTurn(() => decide(gate)),
     confirm: (text) => inTurn(async () => (await choice(oneLine(text, 1000), ["yes", "no"])) === "yes"),
   };
+}
+
+/** A line that was typed while agents worked answers no question. */
+async function dropTypeAhead(): Promise<void> {
+  process.stdin.resume();
+  await Bun.sleep(DRAIN_MS);
+  process.stdin.pause();
 }

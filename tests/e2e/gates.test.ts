@@ -129,7 +129,7 @@ test.concurrent("a rejected story lands only after new work and a new review", a
 });
 
 /** Runs a command on a real terminal, and types the next of `keys` at each question. */
-async function atTerminal(shop, args, keys) {
+async function atTerminal(shop, args, keys, typedAhead = "") {
   let [screen, answered] = ["", 0];
   const data = (terminal, bytes) => {
     screen += Buffer.from(bytes).toString();
@@ -138,6 +138,7 @@ async function atTerminal(shop, args, keys) {
     terminal.write(keys.shift() ?? "\x03");
   };
   const child = Bun.spawn([process.execPath, CLI, ...args], { cwd: shop.dir, env: shop.env, terminal: { data } });
+  child.terminal.write(typedAhead);
   const code = await child.exited;
   child.terminal.close();
   return { code, screen };
@@ -156,12 +157,20 @@ test.concurrent("at a terminal, a gate shows the text and asks until it has an a
   ]);
 });
 
-test.concurrent("at a terminal, later and Ctrl-D pause and Ctrl-C interrupts, and none of them decides", async () => {
+test.concurrent("at a terminal, later and Ctrl-D pause and Ctrl-C interrupts, and a yes typed ahead does not count", async () => {
   using shop = gated();
-  expect((await atTerminal(shop, RUN, ["later\r"])).code).toBe(3);
+  expect((await atTerminal(shop, RUN, ["later\r"], "yes\r")).code).toBe(3);
   expect((await atTerminal(shop, ["resume"], ["\x03"])).code).toBe(130);
   expect((await atTerminal(shop, ["resume"], ["n\r", "\x04"])).code).toBe(3);
   expect((await atTerminal(shop, ["resume"], ["\x04"])).code).toBe(3);
   expect([decisions(await shop.run("status")), shop.calls().length]).toEqual([[], 1]);
   expect((await shop.cli("approve")).code).toBe(0);
+});
+
+test.concurrent("the tenth rejection fails the stage, and keeps its reason", async () => {
+  using shop = gated();
+  const keys = Array.from({ length: 10 }, (_, index) => ["n\r", `Reason ${index + 1}\r`]).flat();
+  const { code, screen } = await atTerminal(shop, RUN, keys);
+  expect([code, shop.calls("planner").length, shop.calls("implementer")]).toEqual([1, 10, []]);
+  expect(screen).toContain("rejected 10 times: Reason 10");
 });

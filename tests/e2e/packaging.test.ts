@@ -73,6 +73,19 @@ describe("installed globally from a packed tarball", () => {
   test("`adscaile run FILE` lets a script import the package where it is not installed", async () => {
     await expectOwnWorkflowToRun([adscaile, "run"], newFolder());
   });
+
+  test("the manual's workflow passes the manual's test, which imports adscaile/testing", async () => {
+    const [folder, installed] = [newFolder(), join(prefix, "lib/node_modules/adscaile")];
+    const page = await Bun.file(join(installed, "docs/workflows/your-own.md")).text();
+    for (const [, name, source] of page.matchAll(/as `([\w.]+)`:\n\n```ts\n(.*?)```/gs)) {
+      await Bun.write(join(folder, name), source);
+    }
+    mkdirSync(join(folder, "node_modules"));
+    symlinkSync(installed, join(folder, "node_modules/adscaile"));
+    const bun = join(installed, "node_modules/.bin/bun");
+    const { output } = await runProcess([bun, "test", "careful.test.ts"], { cwd: folder, env, timeout: INSTALL_MS });
+    expect(output).toMatch(/ 1 pass\s+0 fail/);
+  });
 });
 
 describe("installed in a project from a git URL", () => {

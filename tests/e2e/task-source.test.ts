@@ -47,7 +47,7 @@ test.concurrent("the title is the front matter's, or else the first line below i
   const titleOf = async (text) => (await taskFrom(shop, ["--task-stdin"], text)).title;
   expect(await titleOf(`---\r\ntitle: "Cart: round it"\r\n---\r\n${TEXT}`)).toBe("Cart: round it");
   expect(await titleOf(`---\nowner: [broken\n---\n\n${TEXT}`)).toBe(TASK.title);
-  expect(await titleOf("---\ntitle: Only this\n---")).toBe("Only this");
+  expect(await titleOf("--- \ntitle: Only this \n--- ")).toBe("Only this");
   expect((await taskFrom(shop, ["x".repeat(300)])).title).toHaveLength(72);
 });
 

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { parseDocument } from "yaml";
 import { UsageError } from "../../errors.ts";
 import { type Journal, type Store, stateFolder } from "../../run/journal.ts";
-import { digest, oneLine, safeName, slug } from "../../text.ts";
+import { digest, oneLine, safeName, shellWord, slug } from "../../text.ts";
 import { readText } from "../../trackers/files/saved.ts";
 import { isFile } from "../../workspace/files.ts";
 import { type Assignment, assignmentOf } from "../assignment.ts";
@@ -46,6 +46,11 @@ export function taskOf(run: Run, source: TaskSource, naming: Naming = {}): Promi
 /** The words of each task that was not a story, by its key. */
 export function namedTasks(journal: Journal): Store<string> {
   return journal.facts("task");
+}
+
+/** The flags with which a later run takes up this task. */
+export function sameTask({ key }: Task, { story }: TaskSource): string {
+  return `${story === undefined ? "--name" : "--story"} ${shellWord(key)}`;
 }
 
 type Ticket = Omit<Assignment, "branch">;
@@ -98,7 +103,7 @@ async function standardInput(): Promise<string | undefined> {
 
 /** The front matter's title, or else the first line below it. */
 function titleOf(body: string): string {
-  const [block = "", fields = ""] = body.match(/^---\n(.{0,10000}?)\n---(?:\s+|$)/s) ?? [];
+  const [block = "", fields = ""] = body.match(/^--- *\n(.{0,10000}?)\n---(?:\s+|$)/s) ?? [];
   const declared = parseDocument(fields, { schema: "failsafe" }).get("title");
   const [first = ""] = (body.slice(block.length) || fields).split("\n", 1);
   return oneLine((typeof declared === "string" && declared) || first.replace(/^#+ +/, ""), 72);
