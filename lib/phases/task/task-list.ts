@@ -52,9 +52,15 @@ export function idOf(typed: string): string {
   return typed.toUpperCase().replace(/^([A-Z]+)[ _-]?0*(?=\d)/, "$1");
 }
 
-/** `text` has plain line ends. */
-export function parseTasks(text: string): ListedTask[] | Blocked {
-  if (text.length > LONGEST) return blocked("it is longer than a million characters. Link to the bulk");
+/** A pasted no-break space, or `##T2`, would make a heading plain text, and its task part of the one before. */
+export function asMeant(markdown: string): string | Blocked {
+  if (markdown.length > LONGEST) return blocked("it is longer than a million characters. Link to the bulk");
+  return markdown.replaceAll("\u00a0", " ").replace(/^#{2,6}(?=\p{L})/gmu, "$& ");
+}
+
+export function parseTasks(typed: string): ListedTask[] | Blocked {
+  const text = asMeant(typed);
+  if (isBlocked(text)) return text;
   const blocks = blocksOf(text);
   const headings = blocks.filter(({ kind }) => kind === "heading");
   const pattern = headings.some((heading) => NAMED.test(heading.text)) ? NAMED : NUMBERED;
