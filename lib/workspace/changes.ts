@@ -1,3 +1,4 @@
+import { renameSync } from "node:fs";
 import type { Repository } from "./repository.ts";
 
 export interface FileChange {
@@ -41,7 +42,10 @@ async function readChanges(repo: Repository, range: string): Promise<FileChange[
 
 /** Writes a patch straight to a file, because it can be of any size. */
 export async function writePatch(repo: Repository, range: string, file: string): Promise<void> {
-  await repo.git([...DIFF, "--no-color", "--src-prefix=a/", "--dst-prefix=b/", `--output=${file}`, range]);
+  // Reviewers who work at once share the file, and none may find it half written.
+  const draft = `${file}.${crypto.randomUUID()}`;
+  await repo.git([...DIFF, "--no-color", "--src-prefix=a/", "--dst-prefix=b/", `--output=${draft}`, range]);
+  renameSync(draft, file);
 }
 
 /** A pattern names a file, a folder with all that is in it, or a glob, from the repository's root. */
