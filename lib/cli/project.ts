@@ -17,7 +17,14 @@ export interface Project extends Disposable {
   tracker: Tracker;
 }
 
-export async function openProject(dir = ".", own: { tracker?: Tracker; signal?: AbortSignal } = {}): Promise<Project> {
+interface Opening {
+  tracker?: Tracker;
+  signal?: AbortSignal;
+  /** The workflow only looks, so it needs no checks. */
+  changesNothing?: boolean;
+}
+
+export async function openProject(dir = ".", own: Opening = {}): Promise<Project> {
   const location = await locateRepository(dir);
   const config = await loadConfig(location.root);
   using opened = new DisposableStack();

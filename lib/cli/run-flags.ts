@@ -45,6 +45,14 @@ export const TASK_FLAGS = {
   name: flag.text("NAME", "the task's key, for its branch and folder; alone, the task that had it before"),
 };
 
+/** The ways to name a change that exists, and the task that it is for. `subjectOf` reads them. */
+export const TARGET_FLAGS = {
+  ...TASK_FLAGS,
+  task: flag.argument("TASK", "what the change is meant to do (optional), or a branch or a range"),
+  branch: flag.text("BRANCH", "what this branch changes against the base (default: the working changes)"),
+  range: flag.text("FROM..TO", "what these commits change"),
+};
+
 export type RunValues = Values<typeof RUN_FLAGS>;
 
 export function withModels(config: Config, models: RunValues["model"]): Config {

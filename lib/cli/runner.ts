@@ -45,6 +45,7 @@ export async function runWorkflow<F extends Flags>(
   }
   using project = await (flags.dryRun ? openStandIn : openProject)(flags.repo, {
     tracker: workflow.tracker,
+    changesNothing,
     signal: stop.signal,
   });
   const { repo, journal } = project;

@@ -18,7 +18,8 @@ export const openStandIn: typeof openProject = async (dir = ".", own = {}) => {
   using real = await openRepository(await locateRepository(dir));
   const config = await loadConfig(real.root);
   const base = await baseName(real, config.base);
-  const checks = (await checksFor(config, real.root)).map((check) => ({ ...check, junit: undefined }));
+  const found = own.changesNothing ? config.checks : await checksFor(config, real.root);
+  const checks = found?.map((check) => ({ ...check, junit: undefined }));
 
   using opened = new DisposableStack();
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "adscaile-dry-")));

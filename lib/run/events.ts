@@ -65,6 +65,8 @@ export type EventBody =
   | { type: "phase"; phase: Phase }
   | { type: "stage"; name: string }
   | { type: "artifacts"; folder: string }
+  /** What a run that only looks has found, and the document that holds it. */
+  | { type: "conclusion"; text: string; findings: Finding[]; file?: string }
   | GateEvent
   | { type: "agent-started"; role: Role; model: string; prompt: string; transcript: string }
   | { type: "tool"; name: string; summary: string }

@@ -80,6 +80,8 @@ function describe(event: Event): string | undefined {
       return withReason("Warning", event.message);
     case "notice":
       return cutMiddle(event.message, MESSAGE_LIMIT);
+    case "conclusion":
+      return event.file && `saved as ${oneLine(event.file, 4096)}`;
     case "tool":
     case "usage":
     case "next":

@@ -1,4 +1,4 @@
-import type { Event, Outcome, RunStatus } from "../run/events.ts";
+import type { Event, Finding, Outcome, RunStatus } from "../run/events.ts";
 import { harmless } from "../text.ts";
 import { type Approval, approvalsOf, type Step, stepsOf } from "./steps.ts";
 
@@ -33,6 +33,10 @@ export interface Summary extends Spend {
   artifacts?: string;
   steps?: Step[];
   approvals?: Approval[];
+  /** What a workflow that only looks has found: in words, as data, and the file that holds it. */
+  conclusion?: string;
+  findings?: Finding[];
+  document?: string;
 }
 
 /** A resumed run repeats events, so the last word on the run and on each story wins. */
@@ -43,6 +47,7 @@ export function summarize(run: string, events: Event[]): Summary {
   const plans = events.filter((event) => event.type === "planned" && event.stories.length > 0);
   const eventsOf = Map.groupBy(events, storyOf);
   const times = workingTimes(events);
+  const found = events.findLast((event) => event.type === "conclusion");
   return {
     run,
     workflow: harmless(started?.workflow ?? ""),
@@ -54,6 +59,7 @@ export function summarize(run: string, events: Event[]): Summary {
       key === undefined ? [] : (summarizeStory(own, times.get(key) ?? 0) ?? []),
     ),
     artifacts: events.findLast((event) => event.type === "artifacts")?.folder,
+    ...(found && { conclusion: harmless(found.text), findings: found.findings, document: found.file }),
     ...(events.some(({ type }) => type === "stage" || type === "gate") && {
       steps: stepsOf(events),
       approvals: approvalsOf(events),

@@ -11,7 +11,8 @@ type Row = [story: string, outcome: string, reason: string, time: string, cost: 
 
 /** What became of each story. Fits 80 columns by wrapping the reasons. */
 export function closingTable(summary: Summary): string {
-  const { stories } = summary;
+  const { stories, conclusion } = summary;
+  if (conclusion !== undefined) return summary.costUsd > 0 ? `${conclusion}\n\nIt cost ${cost(summary)}.` : conclusion;
   if (stories.length === 0) return [nothingDone(summary), ...remarks(summary)].map((text) => wrapped(text)).join("\n");
 
   const tally = [...Map.groupBy(stories, (story) => story.outcome)].map(([outcome, all]) => `${all.length} ${outcome}`);

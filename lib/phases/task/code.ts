@@ -6,6 +6,7 @@ import type { Work } from "../work.ts";
 import type { TaskWork } from "./branch.ts";
 import { type Document, type Input, sectionsOf } from "./documents.ts";
 import { draft } from "./draft.ts";
+import { learnings } from "./learnings.ts";
 
 export interface Coding {
   from?: Input[];
@@ -49,7 +50,7 @@ export function read(work: TaskWork, from: Input[] = []): Promise<Document | Blo
     title: "A brief from reading the code",
     prompt: "read",
     task,
-    from,
+    from: [...from, learnings(work)],
     again: true,
   });
 }
