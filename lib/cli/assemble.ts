@@ -24,6 +24,7 @@ export interface Parts {
   record: RunRecord;
   limits: Limits;
   changesNothing: boolean;
+  needs: { checks: boolean; agents: boolean };
   workflow: { execute?: Execute; forge?: Forge };
   signal: AbortSignal;
   attendance: Pick<Resources, "dry" | "unattended" | "person">;
@@ -33,11 +34,11 @@ export interface Parts {
 /** Puts a run together, and finds what is wrong with its set-up before anything is started. */
 export async function assembleRun(project: Project, parts: Parts): Promise<Run> {
   const { repo, checkout, config, journal, tracker } = project;
-  const { record, limits, changesNothing, signal, workflow, attendance } = parts;
+  const { record, limits, changesNothing, needs, signal, workflow, attendance } = parts;
   const { dry } = attendance;
   const identity = changesNothing ? {} : repo.identity();
-  const checks = changesNothing ? (config.checks ?? []) : await checksFor(config, repo.root);
-  if (!dry) assertAgentsUsable(config, repo.root);
+  const checks = !needs.checks ? (config.checks ?? []) : await checksFor(config, repo.root);
+  if (needs.agents && !dry) assertAgentsUsable(config, repo.root);
   const hosting = await openHosting(project, record.base, signal, dry ? undefined : workflow.forge);
   if (!changesNothing) await tracker.verify?.();
 

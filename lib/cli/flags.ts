@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { messageOf, UsageError } from "../errors.ts";
-import { oneLine } from "../text.ts";
+import { oneLine, shellWord } from "../text.ts";
 
 /** One flag of a command. `flag` makes the usual kinds. */
 export interface Flag<T = unknown> {
@@ -61,6 +61,14 @@ export function valuesOf<F extends Flags>(typed: Typed, flags: F | undefined): V
     }
   });
   return Object.fromEntries(entries);
+}
+
+/** The flags as they would be typed again, each after a space. */
+export function commandLine(typed: Typed, flags: Flags): string {
+  const words = Object.entries(flags).flatMap(([name, { value }]) =>
+    (typed[name] ?? []).map((text) => ` --${kebab(name)}${value === undefined ? "" : `=${shellWord(text)}`}`),
+  );
+  return words.join("");
 }
 
 export function helpFor(command: string, description: string, flags: Flags): string {

@@ -13,6 +13,7 @@ export async function openHosting(
   own?: Forge,
 ): Promise<Hosting | undefined> {
   const { repo, config } = project;
+  if (base === "HEAD") return undefined;
   const forge = own ?? (await openForge(config, { remoteUrl: remoteUrlOf(repo, config), signal }));
   if (forge === undefined) {
     if (config.forge.method === "rebase")

@@ -6,7 +6,9 @@ import { firstWord } from "./words.ts";
 
 /** Each command is loaded when it is typed, so that the quick ones stay quick. */
 const COMMANDS: Record<string, [description: string, load: () => Promise<{ default: Command }>]> = {
-  run: ["Run a built-in workflow or a script.", () => import("./commands/run.ts")],
+  run: ["Run a workflow: built in, a script or a YAML recipe.", () => import("./commands/run.ts")],
+  list: ["List the built-in and the repository's workflows.", () => import("./commands/list.ts")],
+  validate: ["Report every problem of a workflow.", () => import("./commands/validate.ts")],
   resume: ["Go on with the latest unfinished run.", () => import("./commands/resume.ts")],
   stop: ["Pause the run that is going.", () => import("./commands/stop.ts")],
   status: ["Show where a run stands.", () => import("./commands/status.ts")],

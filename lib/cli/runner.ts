@@ -10,7 +10,7 @@ import type { Event } from "../run/events.ts";
 import { waitingGates } from "../run/gates.ts";
 import type { RunRecord } from "../run/journal.ts";
 import { lockRepository } from "../run/lock.ts";
-import { dollars, oneLine } from "../text.ts";
+import { dollars, oneLine, shellWord } from "../text.ts";
 import { asDryRun, stepList } from "../ui/dry-run.ts";
 import { progressLine } from "../ui/lines.ts";
 import { summarize } from "../ui/summary.ts";
@@ -19,7 +19,7 @@ import { keepAwake } from "../workspace/awake.ts";
 import { removeStaleLocks } from "../workspace/stale-locks.ts";
 import { assembleRun } from "./assemble.ts";
 import { exitCodeOf, explain, report, sayNext } from "./exit.ts";
-import { type Flags, type Typed, valuesOf } from "./flags.ts";
+import { commandLine, type Flags, type Typed, valuesOf } from "./flags.ts";
 import { personAtTerminal, whoIs } from "./person.ts";
 import { openProject } from "./project.ts";
 import { nextTime, RUN_FLAGS, withModels } from "./run-flags.ts";
@@ -43,6 +43,14 @@ export async function runWorkflow<F extends Flags>(
   if (flags.dryRun && workflow.execute) {
     throw new UsageError(`${workflow.name} works on a backlog. For its dry run, give --phasesOnly plan.`);
   }
+  const outline = flags.dryRun ? workflow.outline?.(args) : undefined;
+  const forReal = `adscaile run ${shellWord(source)}${commandLine({ ...typed, dryRun: undefined, repo: undefined }, { ...workflow.args, ...RUN_FLAGS })}`;
+  if (outline) {
+    report(flags.json, { ...outline.document, dryRun: true }, () => outline.text);
+    sayNext(forReal, flags.repo);
+    return 0;
+  }
+  const needs = workflow.needs?.(args) ?? { checks: !changesNothing, agents: true };
   using project = await (flags.dryRun ? openStandIn : openProject)(flags.repo, {
     tracker: workflow.tracker,
     changesNothing,
@@ -61,7 +69,8 @@ export async function runWorkflow<F extends Flags>(
     workflow: workflow.name,
     source,
     flags: { ...typed, repo: undefined, json: undefined },
-    base: earlier?.base ?? (await baseName(repo, config.base)),
+    base:
+      earlier?.base ?? (await baseName(repo, config.base, changesNothing && !workflow.execute ? "HEAD" : undefined)),
     startedAt: earlier?.startedAt ?? Date.now(),
   };
   const until = flags.until === undefined ? undefined : nextTime(flags.until);
@@ -79,7 +88,7 @@ export async function runWorkflow<F extends Flags>(
   const unattended = flags.unattended || flags.dryRun;
   const person = unattended ? undefined : personAtTerminal(whoIs(repo), stop);
   const attendance = { dry: flags.dryRun, unattended, person };
-  const parts = { record, limits, changesNothing, workflow, attendance, signal: stop.signal, show };
+  const parts = { record, limits, changesNothing, needs, workflow, attendance, signal: stop.signal, show };
   const run = await assembleRun({ ...project, config }, parts);
 
   journal.saveRun(record);
@@ -101,7 +110,7 @@ export async function runWorkflow<F extends Flags>(
   else if (errors.length > 0) throw errors[0];
   else {
     report(flags.json, asDryRun(summary), () => stepList(summary));
-    console.error("Next: the same command without --dry-run");
+    sayNext(forReal, flags.repo);
   }
   return code;
 }

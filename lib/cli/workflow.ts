@@ -14,6 +14,10 @@ export interface Workflow<F extends Flags = Flags> {
   main?: boolean;
   /** True for arguments with which it only looks: it then needs no git identity and no checks. */
   changesNothing?(args: Values<F>): boolean;
+  /** What it can do without: the configured checks, or the configured agents and their key. */
+  needs?(args: Values<F>): { checks: boolean; agents: boolean };
+  /** What `--dry-run` prints, in place of a rehearsal. */
+  outline?(args: Values<F>): { document: object; text: string };
   /** A team's own tracker, in place of the configured one. */
   tracker?: Tracker;
   /** A team's own forge. `forge` in adscaile.yaml still gives the remote and what to expect of CI. */

@@ -3,6 +3,7 @@ import { PROMPTS } from "../agents/reference.ts";
 import { settingsFor } from "../agents/roles.ts";
 import { CONFIG_FILE } from "../run/config.ts";
 import { ROLES } from "../run/config-schema.ts";
+import { WORKFLOW_FOLDERS } from "../run/folders.ts";
 import type { Job } from "../run/job.ts";
 import { digest } from "../text.ts";
 import { type FileChange, pathMatcher } from "../workspace/changes.ts";
@@ -15,7 +16,7 @@ export function protectedEdits(
   const agents = ROLES.flatMap((role) => settingsFor(role, config, repo.root).command ?? [])
     .filter((word) => isAbsolute(word))
     .map((path) => relative(repo.root, path));
-  const isProtected = pathMatcher([CONFIG_FILE, PROMPTS, ...agents, ...config.protected]);
+  const isProtected = pathMatcher([CONFIG_FILE, PROMPTS, ...WORKFLOW_FOLDERS, ...agents, ...config.protected]);
   const edits = changes.filter(({ path }) => isProtected(path));
   return { paths: edits.map(({ path }) => path), digest: digest(edits.map(({ path, id }) => [path, id])) };
 }

@@ -11,7 +11,7 @@ export class Base {
   constructor(
     readonly repo: Repository,
     readonly name: string,
-    readonly ref: string = `refs/heads/${name}`,
+    readonly ref: string = name === "HEAD" ? name : `refs/heads/${name}`,
   ) {}
 
   /** Pauses the run if the base is watched and has gained an agent's commits that nobody reviewed. */
@@ -41,12 +41,12 @@ export class Base {
   }
 }
 
-/** The configured branch, or else the one that is checked out. */
-export async function baseName(repo: Repository, configured: string | undefined): Promise<string> {
+/** The configured branch, or else the one that is checked out. A workflow that only looks may do with `HEAD`. */
+export async function baseName(repo: Repository, configured: string | undefined, detached?: "HEAD"): Promise<string> {
   if ((await repo.find("HEAD")) === undefined && configured === undefined) {
     throw new UsageError(`${repo.root} has no commit yet. Make a first one: \`git add . && git commit -m "Start"\`.`);
   }
-  const name = configured ?? (await repo.checkedOutBranch());
+  const name = configured ?? (await repo.checkedOutBranch()) ?? detached;
   if (name === undefined) {
     throw new UsageError(
       "No branch is checked out, so the base is unknown. Switch to one, or set `base` in adscaile.yaml.",

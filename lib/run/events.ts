@@ -2,8 +2,8 @@ import type { Role } from "./config-schema.ts";
 import type { Evidence } from "./evidence.ts";
 import type { Decider } from "./gates.ts";
 
-/** `committed` is for workflows that end on a checked branch and leave review and merge to a person. */
-export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "blocked" | "waiting";
+/** `committed` is for workflows that leave the merge to a person, and `unchanged` for a recipe that changed no file. */
+export type Outcome = "planned" | "merged" | "reviewed" | "committed" | "unchanged" | "blocked" | "waiting";
 export type Phase = "setup" | "implement" | "check" | "proof" | "review" | "ci" | "merge" | "block";
 export type RunStatus = "running" | "done" | "failed" | "paused";
 

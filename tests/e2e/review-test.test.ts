@@ -123,3 +123,12 @@ test.concurrent("test with no checks is a usage error", async () => {
   const { code, stderr } = await shop.cli("run", "test");
   expect([code, stderr, shop.calls()]).toEqual([2, expect.stringContaining("nothing to run"), []]);
 });
+
+test.concurrent("review works on a detached HEAD, as in CI", async () => {
+  using shop = project({ agents: { planner: () => [say("A brief.")] } });
+  shop.commit({ "a.txt": "a\n" });
+  shop.git("checkout", "--quiet", "--detach");
+  const result = await shop.run("run", "review", "--range", "HEAD~1..HEAD");
+  expect([result.code, result.json.status]).toEqual([0, "done"]);
+  expect(shop.calls("reviewer")[0].message).toContain("a.txt");
+});

@@ -1,5 +1,5 @@
 import { closingTable } from "../../ui/table.ts";
-import { loadWorkflow } from "../catalog.ts";
+import { fileOfSource, loadWorkflow } from "../catalog.ts";
 import { command } from "../command.ts";
 import { report } from "../exit.ts";
 import { flag } from "../flags.ts";
@@ -21,6 +21,6 @@ export default command(flags, async ({ run: name, repo, json }, { run: _, ...typ
     const summary = summaryOf(history, run);
     return void report(json, summary, () => closingTable(summary));
   }
-  const { workflow, source } = await loadWorkflow(run.source);
-  return runWorkflow(workflow, source, { ...run.flags, ...typed }, run);
+  const workflow = await loadWorkflow(await fileOfSource(run.source));
+  return runWorkflow(workflow, run.source, { ...run.flags, ...typed }, run);
 });

@@ -1,16 +1,16 @@
 import { UsageError } from "../../errors.ts";
-import { builtInNames, loadWorkflow } from "../catalog.ts";
+import { findWorkflow, loadWorkflow } from "../catalog.ts";
 import type { Command } from "../command.ts";
-import { firstWord } from "../words.ts";
+import { firstWord, repoIn } from "../words.ts";
 import { runFromArguments } from "../workflow.ts";
 
 const run: Command = async (argv, _name, description) => {
   const { word, rest } = firstWord(argv);
   if (word !== undefined) {
-    const { workflow, source } = await loadWorkflow(word);
-    return runFromArguments(workflow, source, rest);
+    const { file, source } = await findWorkflow(word, repoIn(rest));
+    return runFromArguments(await loadWorkflow(file), source, rest);
   }
-  const usage = `Usage: adscaile run NAME|FILE [TASK] [flags]\n\n${description} Built in: ${builtInNames().join(", ")}.\n\`adscaile run NAME --help\` shows a workflow's flags.`;
+  const usage = `Usage: adscaile run NAME|FILE [TASK] [flags]\n\n${description} \`adscaile list\` shows the names, and\n\`adscaile run NAME --help\` a workflow's flags.`;
   if (!rest.includes("--help") && !rest.includes("-h")) throw new UsageError(usage);
   console.log(usage);
   return 0;

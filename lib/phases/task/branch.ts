@@ -1,7 +1,7 @@
 import { Failed, messageOf } from "../../errors.ts";
 import { oneLine, shellWord } from "../../text.ts";
 import { announce } from "../board.ts";
-import { check } from "../check.ts";
+import { check, checksDue } from "../check.ts";
 import { asBlocked, type Blocked, blocked, type Checked } from "../outcomes.ts";
 import { about, type Run } from "../run.ts";
 import { setup } from "../setup.ts";
@@ -21,6 +21,11 @@ export interface Stopped {
   next?: string;
 }
 
+/** A recipe has come to its end. Whether the checks ran, and whether anything changed, was its own affair. */
+interface Finished {
+  kind: "finished";
+}
+
 export function stopped(reason: string, next?: string): Stopped {
   return { kind: "stopped", reason, next };
 }
@@ -33,7 +38,7 @@ export async function onBranch(
   run: Run,
   task: Task,
   // biome-ignore lint/suspicious/noConfusingVoidType: most scripts return nothing.
-  use: (work: TaskWork) => Promise<Checked | Blocked | Stopped | undefined | void>,
+  use: (work: TaskWork) => Promise<Checked | Blocked | Stopped | Finished | undefined | void>,
 ): Promise<void> {
   const { key, title, branch, folder } = task;
   const job = about(run, key).scope("work");
@@ -43,6 +48,7 @@ export async function onBranch(
     const said = await use({ ...work, story: task });
     // Without stages there is no telling which step to do again.
     if (said?.kind === "blocked") job.forget();
+    if (said?.kind === "finished") return asItStands(work);
     return said && said.kind !== "checked" ? said : confirmed(work);
   }).catch((error: unknown) => (error instanceof Failed ? error : asBlocked(error)));
 
@@ -53,6 +59,10 @@ export async function onBranch(
     announce(run, task, isWaiting ? "waiting" : "blocked", oneLine(reason, 1000));
     const next = (result instanceof Failed && result.next) || `adscaile resume ${run.id}`;
     throw new Failed(`${reason} What was done is on the branch ${branch}.`, next);
+  }
+  if (result.kind === "unchanged") {
+    await run.repo.deleteBranch(branch, result.commit);
+    return announce(run, task, "unchanged", `it changed no file. Its documents are in ${folder}`);
   }
   const isDone = result.kind === "checked";
   announce(run, task, isDone ? "committed" : "waiting", isDone ? result.answer : result.reason);
@@ -66,4 +76,12 @@ async function confirmed(work: Work): Promise<Checked | Blocked> {
   const result = await check(work, work.slot, commit);
   if (result.kind === "red") return blocked(result.reason, { detail: result.output });
   return { kind: "checked", commit, answer: `the checks pass on ${commit.slice(0, 8)}` };
+}
+
+async function asItStands(work: Work): Promise<Checked | { kind: "unchanged"; commit: string }> {
+  const commit = await work.head();
+  if (await work.repo.contains(await work.base.tip(), commit)) return { kind: "unchanged", commit };
+  const isChecked = work.checks.length > 0 && (await checksDue(work, commit)).length === 0;
+  const answer = `${isChecked ? "the checks pass" : "UNCHECKED: the recipe ran no checks"} on ${commit.slice(0, 8)}`;
+  return { kind: "checked", commit, answer };
 }

@@ -1,0 +1,81 @@
+import { basename, extname } from "node:path";
+import { UsageError } from "../errors.ts";
+import { onBranch } from "../phases/task/branch.ts";
+import { type TaskSource, taskOf } from "../phases/task/source.ts";
+import type { Graph } from "../recipes/graph.ts";
+import { assertValid, chooseGraph, readRecipe } from "../recipes/load.ts";
+import { walk } from "../recipes/walk.ts";
+import { describeProblem } from "../run/yaml.ts";
+import { graphDocument, graphLines } from "../ui/recipe.ts";
+import { flag, type Values } from "./flags.ts";
+import { TASK_FLAGS } from "./run-flags.ts";
+import type { Workflow } from "./workflow.ts";
+
+const FLAGS = {
+  ...TASK_FLAGS,
+  input: flag.list("TASK|NAME=VALUE", "the task, or one of the recipe's inputs (repeatable)"),
+  goal: flag.text("TASK", "the task, by a manifest's word for it"),
+  workflow: flag.text("NAME", "which of a manifest's workflows to run"),
+  maxIterations: flag.parsed("N", "the limit of the recipe's loops", (text) => flag.count(1, "", 100).read([text])),
+};
+
+type Args = Values<typeof FLAGS>;
+
+/** A YAML recipe as a workflow like any other. */
+export function recipeWorkflow(file: string): Workflow<typeof FLAGS> {
+  const recipe = readRecipe(file);
+  assertValid(recipe);
+  const [only, second] = recipe.graphs;
+  const graphOf = (args: Args): Graph => chooseGraph(readRecipe(file, args), args.workflow);
+  return {
+    name: only && !second ? only.name : basename(file, extname(file)),
+    description: second ? "" : only?.description,
+    args: FLAGS,
+    needs: (args) => graphOf(args).needs,
+    outline(args) {
+      const document = graphDocument(graphOf(args));
+      return { document, text: [graphLines(document), ...recipe.problems.map(describeProblem)].join("\n") };
+    },
+
+    async run(run, args) {
+      const graph = graphOf(args);
+      for (const problem of recipe.problems) {
+        run.emit({ type: "warning", message: `${problem.file}:${problem.line}: ${problem.message}` });
+      }
+      await graph.prepare?.(run);
+      const { source, given } = sortInputs(graph, args);
+      const task = await taskOf(run, source);
+      const inputs = withDefaults(graph, given, task.body || task.title);
+      await onBranch(run, task, async (work) => {
+        await walk(work, graph, inputs);
+        return { kind: "finished" };
+      });
+    },
+  };
+}
+
+/** `--input` is one of the graph's named inputs where it looks like one, and otherwise the task. */
+function sortInputs(graph: Graph, args: Args): { source: TaskSource; given: Record<string, string> } {
+  const [given, words]: [Record<string, string>, string[]] = [{}, args.goal === undefined ? [] : [args.goal]];
+  for (const text of args.input ?? []) {
+    const input = graph.inputs?.find(({ name }) => text.startsWith(`${name}=`));
+    if (input) given[input.name] = text.slice(input.name.length + 1);
+    else words.push(text);
+  }
+  if (words.length > 1) throw new UsageError("The task is given twice. Give one --goal or --input for it.");
+  const hasTask = args.taskStdin || (args.task ?? args.file ?? args.story ?? args.name) !== undefined;
+  const standard = graph.inputs?.map(({ name }) => given[name]).find(Boolean) ?? graph.task;
+  return { source: { ...args, input: words[0] ?? (hasTask ? undefined : standard) }, given };
+}
+
+function withDefaults({ inputs = [] }: Graph, given: Record<string, string>, task: string): Record<string, string> {
+  const values = {
+    ...Object.fromEntries(inputs.flatMap((one) => (one.default ? [[one.name, one.default]] : []))),
+    ...given,
+  };
+  const [first, ...missing] = inputs.filter(({ name, required }) => required && values[name] === undefined);
+  const isSpent = Object.values(given).includes(task);
+  const wanted = (isSpent && first ? [first, ...missing] : missing).map(({ name }) => `--input ${name}=…`);
+  if (wanted.length > 0) throw new UsageError(`The recipe needs more inputs. Give ${wanted.join(" ")}.`);
+  return first ? { ...values, [first.name]: task } : values;
+}

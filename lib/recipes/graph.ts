@@ -1,0 +1,114 @@
+import type { Section } from "../agents/message.ts";
+import type { Blocked } from "../phases/outcomes.ts";
+import type { TaskWork } from "../phases/task/branch.ts";
+import type { Job } from "../run/job.ts";
+import type { Sheet } from "../run/yaml.ts";
+
+/** What every dialect is parsed into. It starts at the first node, and ends after one that passes and has no edge. */
+export interface Graph {
+  name: string;
+  description: string;
+  nodes: Node[];
+  edges: Edge[];
+  /** Named values that `--input NAME=VALUE` gives. The first that is required and not given is the task itself. */
+  inputs?: { name: string; required: boolean; default?: string }[];
+  /** The task, for a recipe that makes sense without one. */
+  task?: string;
+  /** What must be set up for it: the configured checks, and the configured agents. */
+  needs: { checks: boolean; agents: boolean };
+  /** Throws `UsageError` if the user's checkout lacks something. It runs before any node does. */
+  prepare?(job: Job): void | Promise<void>;
+}
+
+export interface Node {
+  id: string;
+  /** What it does, in a few words. */
+  does: string;
+  /** Its result is stored. `Blocked` fails the run here, whatever the edges say. */
+  perform(work: TaskWork, trail: Trail): Promise<Result | Blocked>;
+}
+
+/** Plain data. */
+export interface Result {
+  kind: "passed" | "failed";
+  output: string;
+  /** Picks among several edges of its kind. Otherwise the first is taken. */
+  goTo?: string;
+  /** For the dialect's own later nodes. */
+  values?: Record<string, unknown>;
+}
+
+export interface Edge {
+  from: string;
+  to: string;
+  when: Result["kind"];
+  /** How often `from` may be left with this kind of result, after which the run fails. Every cycle has such an edge. */
+  limit?: number;
+}
+
+/** The way so far. */
+export interface Trail {
+  visits: (Result & { id: string })[];
+  inputs: Record<string, string>;
+  /** The output of the node just left, if it failed. */
+  feedback?: Section;
+}
+
+/** What a run's flags change in a recipe. */
+export interface Choices {
+  maxIterations?: number;
+}
+
+export interface Dialect {
+  name: string;
+  /** Whether a file is of this dialect, by the top-level keys of its documents. */
+  claims(keys: string[]): boolean;
+  /** Mends what this dialect's own tool accepts and YAML does not. Line numbers stay. */
+  repair?(text: string): string;
+  /** Records every problem on the sheets, and goes on after each. */
+  parse(sheets: Sheet[], choices: Choices): Graph[];
+}
+
+/** The edges that lead to a node which the walk from the first node is still inside of: those that close a cycle. */
+export function backEdges<E extends Pick<Edge, "from" | "to">>(ids: string[], edges: E[]): E[] {
+  const from = Map.groupBy(edges, (edge) => edge.from);
+  const [seen, inside, found] = [new Set<string>(), new Set<string>(), [] as E[]];
+  function visit(id: string): void {
+    if (seen.has(id)) return;
+    seen.add(id);
+    inside.add(id);
+    for (const edge of from.get(id) ?? []) {
+      if (inside.has(edge.to)) found.push(edge);
+      else visit(edge.to);
+    }
+    inside.delete(id);
+  }
+  for (const id of ids) visit(id);
+  return found;
+}
+
+/** Why a graph could not be walked to an end. A dialect says these better, at their lines; this is the last guard. */
+export function flawsOf({ nodes, edges }: Graph): string[] {
+  const ids = nodes.map(({ id }) => id);
+  const unlimited = edges.filter(({ limit }) => !Number.isFinite(limit));
+  const missing = edges.flatMap(({ from, to }) => [from, to]).filter((id) => !ids.includes(id));
+  return [
+    ...(nodes.length === 0 ? ["it has nothing to run"] : []),
+    ...(new Set(ids).size < ids.length ? ["two nodes have one id"] : []),
+    ...missing.map((id) => `an edge names "${id}", which is no node`),
+    ...backEdges(ids, unlimited).map(({ from, to }) => `the loop from "${from}" to "${to}" has no limit`),
+  ];
+}
+
+/** Where the walk goes after the last visit. */
+export function nextMove(
+  { edges }: Pick<Graph, "edges">,
+  visits: Trail["visits"],
+): { kind: "go"; to: string } | { kind: "end" } | { kind: "stuck"; times: number } {
+  const last = visits.at(-1);
+  const ways = edges.filter(({ from, when }) => from === last?.id && when === last.kind);
+  const edge = ways.find(({ to }) => to === last?.goTo) ?? ways[0];
+  const times = visits.filter(({ id, kind }) => id === last?.id && kind === last.kind).length;
+  if (edge === undefined && last?.kind === "passed") return { kind: "end" };
+  return edge && times <= (edge.limit ?? Infinity) ? { kind: "go", to: edge.to } : { kind: "stuck", times };
+}
