@@ -58,5 +58,7 @@ export type Answer =
 export interface Backend {
   /** The agent has a Read tool, so it gets a prompt's path and not its text. */
   reads: boolean;
+  /** An earlier process began this call, and has said so. */
+  isUnderWay?: boolean;
   call(call: AgentCall): Promise<Answer>;
 }

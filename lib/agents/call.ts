@@ -31,10 +31,11 @@ export interface Request {
 }
 
 /** Loaded when first used, so that commands which call no model do not pay for the SDK. */
-const BACKENDS: Record<AgentSettings["backend"], () => Promise<Backend>> = {
+const BACKENDS: Record<AgentSettings["backend"], (job: Job, name: string, request: Request) => Promise<Backend>> = {
   anthropic: async () => (await import("./anthropic/index.ts")).anthropic,
   "claude-code": async () => (await import("./claude-code/index.ts")).claudeCode,
   command: async () => (await import("./command.ts")).command,
+  host: async (...call) => (await import("./host.ts")).host(...call),
 };
 
 /** An agent with a Read tool gets this much of a section, and the path of the rest. */
@@ -60,7 +61,7 @@ async function perform(
   const own = settingsFor(role, job.config, job.checkout);
   const settings = { ...own, model: request.model ?? own.model };
   const { model } = settings;
-  const backend = job.dry ? rehearsal(request.passing) : await BACKENDS[settings.backend]();
+  const backend = job.dry ? rehearsal(request.passing) : await BACKENDS[settings.backend](job, name, request);
   const { mask } = job.journal;
 
   const path = promptPath(job, request.prompt);
@@ -120,7 +121,7 @@ async function perform(
   };
 
   job.budget.check();
-  job.emit({ type: "agent-started", role, model, prompt: request.prompt, transcript });
+  if (!backend.isUnderWay) job.emit({ type: "agent-started", role, model, prompt: request.prompt, transcript });
   const answer = await backend.call(call);
   transcribe(
     answer.kind === "answered" ? "Answer" : "Failure",

@@ -12,9 +12,9 @@ export function refuseAgents(): void {
 }
 
 /** Agents and checks are started only under the lock, so this stops one that has cleared its environment too. */
-export function refuseBesideRun(gitDir: string): void {
+export function refuseBesideRun(gitDir: string, verb = "Decide"): void {
   const holder = lockHolder(gitDir);
-  if (holder !== undefined) throw new UsageError(`${holder} is going. Decide when it has ended, or stop it first.`);
+  if (holder !== undefined) throw new UsageError(`${holder} is going. ${verb} when it has ended, or stop it first.`);
 }
 
 /** The latest gate that waits in a run of this id or workflow, or for a task of this key. */

@@ -1,4 +1,6 @@
 import { UsageError } from "../errors.ts";
+import { directiveOf, handInCommand } from "../run/directives.ts";
+import { waitingGates } from "../run/gates.ts";
 import { Journal, type RunRecord } from "../run/journal.ts";
 import { lockHolder } from "../run/lock.ts";
 import { oneLine } from "../text.ts";
@@ -39,10 +41,19 @@ export function isLive({ gitDir }: Location, run: RunRecord): boolean {
   return lockHolder(gitDir)?.includes(run.id) ?? false;
 }
 
+/** The command that takes a paused run further. */
+export function nextFor({ journal }: Pick<History, "journal">, run: RunRecord): string {
+  const directive = directiveOf(journal, run);
+  const [dispatch] = directive && directive.kind !== "user_approve" ? directive.dispatches : [];
+  if (dispatch) return handInCommand(dispatch);
+  return `adscaile ${waitingGates(journal).get(run.id) ? "approve" : "resume"} ${run.id}`;
+}
+
 /** A run that was killed had no time to say so, but its lock is gone. */
 export function summaryOf(history: History, run: RunRecord): Summary {
   const live = isLive(history, run);
-  const summary = { ...summarize(run.id, history.journal.events(run.id)), workflow: run.workflow };
+  const directive = directiveOf(history.journal, run);
+  const summary = { ...summarize(run.id, history.journal.events(run.id)), workflow: run.workflow, directive };
   if (summary.status !== "running" || live) return summary;
   return { ...summary, status: "paused", reason: "The runner was killed, or the machine went down." };
 }

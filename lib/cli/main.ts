@@ -17,6 +17,9 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<{ defau
   retry: ["Reopen a blocked story.", () => import("./commands/retry.ts")],
   approve: ["Approve what a run waits for, or a story's protected edits.", () => import("./commands/approve.ts")],
   reject: ["Send it back, with a reason.", () => import("./commands/reject.ts")],
+  "hand-in": ["Give a run the result of a host agent's step.", () => import("./commands/hand-in.ts")],
+  mcp: ["Serve workflows to a host agent, over stdio.", () => import("./commands/mcp.ts")],
+  init: ["Set the repository up for Claude Code.", () => import("./commands/init.ts")],
   clean: ["Remove old logs and, if asked, the slots.", () => import("./commands/clean.ts")],
   demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
 };

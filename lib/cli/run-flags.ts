@@ -31,6 +31,7 @@ export const RUN_FLAGS = {
   ...LIMIT_FLAGS,
   model,
   unattended: UNATTENDED,
+  host: flag.toggle("leave every agent call to the agent that drives this command"),
   dryRun: flag.toggle("show the steps, roles and gates of the clean path; call no model and change nothing"),
   ...COMMON_FLAGS,
 };

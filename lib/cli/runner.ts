@@ -6,6 +6,7 @@ import type { Run } from "../phases/run.ts";
 import { commitStatuses } from "../phases/statuses.ts";
 import { baseName } from "../run/base.ts";
 import type { Limits } from "../run/budget.ts";
+import { directiveOf, withdrawOffers } from "../run/directives.ts";
 import type { Event } from "../run/events.ts";
 import { waitingGates } from "../run/gates.ts";
 import type { RunRecord } from "../run/journal.ts";
@@ -13,13 +14,15 @@ import { lockRepository } from "../run/lock.ts";
 import { dollars, oneLine, shellWord } from "../text.ts";
 import { asDryRun, stepList } from "../ui/dry-run.ts";
 import { progressLine } from "../ui/lines.ts";
-import { summarize } from "../ui/summary.ts";
+import { type Summary, summarize } from "../ui/summary.ts";
 import { closingTable } from "../ui/table.ts";
 import { keepAwake } from "../workspace/awake.ts";
 import { removeStaleLocks } from "../workspace/stale-locks.ts";
 import { assembleRun } from "./assemble.ts";
 import { exitCodeOf, explain, report, sayNext } from "./exit.ts";
 import { commandLine, type Flags, type Typed, valuesOf } from "./flags.ts";
+import { nextFor } from "./history.ts";
+import { isWithHost, refuseSkippedGates, usesHost, withHost } from "./host.ts";
 import { personAtTerminal, whoIs } from "./person.ts";
 import { openProject } from "./project.ts";
 import { nextTime, RUN_FLAGS, withModels } from "./run-flags.ts";
@@ -57,7 +60,9 @@ export async function runWorkflow<F extends Flags>(
     signal: stop.signal,
   });
   const { repo, journal } = project;
-  const config = withModels(project.config, flags.model);
+  const config = withModels(flags.host ? withHost(project.config) : project.config, flags.model);
+  const host = usesHost(config, repo.root) || undefined;
+  if (host) refuseSkippedGates(config, typed, earlier);
 
   const id = earlier?.id ?? newRunId();
   using _lock = lockRepository(repo.gitDir, `run ${id}`);
@@ -71,8 +76,20 @@ export async function runWorkflow<F extends Flags>(
     flags: { ...typed, repo: undefined, json: undefined },
     base:
       earlier?.base ?? (await baseName(repo, config.base, changesNothing && !workflow.execute ? "HEAD" : undefined)),
+    host,
     startedAt: earlier?.startedAt ?? Date.now(),
   };
+  const summarized = (): Summary => {
+    const summary = summarize(id, journal.events(id));
+    return { ...summary, directive: directiveOf(journal, { ...record, status: summary.status }) };
+  };
+  if (earlier && isWithHost(journal, earlier, config, repo.root)) {
+    journal.saveRun({ ...record, status: "paused" });
+    const summary = summarized();
+    report(flags.json, summary, () => closingTable(summary));
+    sayNext(nextFor(project, earlier), flags.repo);
+    return 3;
+  }
   const until = flags.until === undefined ? undefined : nextTime(flags.until);
   const limits: Limits = {
     runUsd: flags.budget ?? (isOnSubscription(config, repo.root) ? undefined : BUDGET_USD),
@@ -93,6 +110,7 @@ export async function runWorkflow<F extends Flags>(
 
   journal.saveRun(record);
   waitingGates(journal).delete(id);
+  withdrawOffers(journal, id);
   const inForce = describeLimits(limits, args);
   run.emit({ type: "run-started", workflow: workflow.name, base: record.base, limits: inForce, resumed: !!earlier });
   const errors: unknown[] = [];
@@ -105,7 +123,7 @@ export async function runWorkflow<F extends Flags>(
   if (!changesNothing) await attempt(() => commitStatuses(run));
 
   const code = conclude(run, record, errors);
-  const summary = summarize(id, journal.events(id));
+  const summary = summarized();
   if (!flags.dryRun) report(flags.json, summary, () => closingTable(summary));
   else if (errors.length > 0) throw errors[0];
   else {

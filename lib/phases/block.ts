@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { ask } from "../agents/ask.ts";
 import { everyonesTrouble } from "../errors.ts";
+import { Dispatched } from "../run/directives.ts";
 import { stateFolder } from "../run/journal.ts";
 import { cutMiddle, fenced, oneLine, safeName, shellWord } from "../text.ts";
 import { changesOf } from "../workspace/changes.ts";
@@ -42,7 +43,7 @@ async function leaveAsDraft(run: Run, story: Assignment, { reason }: Blocked): P
 async function writeNote(run: Run, story: Assignment, { reason, detail }: Blocked): Promise<string> {
   const prose = await askBlocker(run, story, `${reason}\n\n${detail ?? ""}`).catch((error: unknown) => {
     // A spent budget or a dead key need not keep a story from being handed back.
-    if (run.signal.aborted || !everyonesTrouble(error)) throw error;
+    if (run.signal.aborted || error instanceof Dispatched || !everyonesTrouble(error)) throw error;
   });
   return [
     `Blocked: ${cutMiddle(reason, 4000)}`,

@@ -34,7 +34,7 @@ export interface Check {
 }
 
 const agent = {
-  backend: z.enum(["anthropic", "claude-code", "command"]).optional(),
+  backend: z.enum(["anthropic", "claude-code", "command", "host"]).optional(),
   model: text.optional(),
   command: argv.optional(),
   env: names.optional(),
@@ -87,6 +87,7 @@ export const configSchema = section({
     { planner: role, setup: role, implementer: role, reviewer: role, merger: role, blocker: role },
     "Roles",
   ).prefault({}),
+  host: section({ relayApprovals: z.boolean("write true or false").default(false) }).prefault({}),
   tracker: trackerSchema,
   forge: forgeSchema,
   git: section({

@@ -24,6 +24,8 @@ export interface RunRecord {
   /** The flags as they were typed, by name. */
   flags: Record<string, string[] | undefined>;
   base: string;
+  /** A host agent makes some or all of its agent calls. */
+  host?: boolean;
   startedAt: number;
 }
 

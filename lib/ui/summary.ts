@@ -1,3 +1,4 @@
+import type { Directive } from "../run/directives.ts";
 import type { Event, Finding, Outcome, RunStatus } from "../run/events.ts";
 import { harmless } from "../text.ts";
 import { type Approval, approvalsOf, type Step, stepsOf } from "./steps.ts";
@@ -37,6 +38,8 @@ export interface Summary extends Spend {
   conclusion?: string;
   findings?: Finding[];
   document?: string;
+  /** What a host agent is to do next. */
+  directive?: Directive;
 }
 
 /** A resumed run repeats events, so the last word on the run and on each story wins. */

@@ -1,4 +1,5 @@
 import { dollars, duration, oneLine } from "../text.ts";
+import { directiveText } from "./directive.ts";
 import type { Spend, StorySummary, Summary } from "./summary.ts";
 import { counted, WIDTH, wrapped } from "./words.ts";
 
@@ -11,7 +12,8 @@ type Row = [story: string, outcome: string, reason: string, time: string, cost: 
 
 /** What became of each story. Fits 80 columns by wrapping the reasons. */
 export function closingTable(summary: Summary): string {
-  const { stories, conclusion } = summary;
+  const { stories, conclusion, directive } = summary;
+  if (directive !== undefined) return directiveText(directive);
   if (conclusion !== undefined) return summary.costUsd > 0 ? `${conclusion}\n\nIt cost ${cost(summary)}.` : conclusion;
   if (stories.length === 0) return [nothingDone(summary), ...remarks(summary)].map((text) => wrapped(text)).join("\n");
 

@@ -27,6 +27,7 @@ export interface ProcessOptions {
   /** Ends the process tree, then throws the signal's reason. */
   signal?: AbortSignal;
   onStdout?: (text: string) => void;
+  onStderr?: (text: string) => void;
 }
 
 export interface ProcessResult {
@@ -37,6 +38,7 @@ export interface ProcessResult {
   ending: string;
   timedOut: boolean;
   stdout: string;
+  stderr: string;
   /** Standard output and error, in the order of arrival. */
   output: string;
 }
@@ -75,7 +77,7 @@ export async function runProcess(argv: string[], options: ProcessOptions): Promi
   using idle = idleTimeout ? timer(idleTimeout, `timed out: no output for ${duration(idleTimeout)}`) : undefined;
   signal?.addEventListener("abort", kill);
 
-  const [stdout, output] = [new Ends(), new Ends()];
+  const [stdout, stderr, output] = [new Ends(), new Ends(), new Ends()];
   const drained = new AbortController();
   const read = (stream: ReadableStream<Uint8Array>, also?: (text: string) => void): Promise<void> =>
     readText(stream, drained.signal, (text) => {
@@ -84,7 +86,7 @@ export async function runProcess(argv: string[], options: ProcessOptions): Promi
       also?.(text);
     });
   const reading = Promise.all([
-    read(child.stderr),
+    read(child.stderr, options.onStderr),
     read(child.stdout, (text) => {
       stdout.add(text);
       options.onStdout?.(text);
@@ -103,7 +105,15 @@ export async function runProcess(argv: string[], options: ProcessOptions): Promi
   const timedOut = expired !== undefined && code === undefined;
   const natural = code === undefined ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
   const ending = (timedOut && expired) || natural;
-  return { ok: code === 0, code, ending, timedOut, stdout: stdout.text(), output: output.text() };
+  return {
+    ok: code === 0,
+    code,
+    ending,
+    timedOut,
+    stdout: stdout.text(),
+    stderr: stderr.text(),
+    output: output.text(),
+  };
 }
 
 function killGroup(pid: number): void {

@@ -22,6 +22,8 @@ const slotRecord = z.object({
       salvageMessage: z.string(),
       /** Changes in the worktree are somebody's work, and not the leavings of a check or a checkout. */
       holdsWork: z.boolean(),
+      /** A host agent of this run works here, from this commit on. */
+      loan: z.object({ run: z.string(), commit: z.string() }).optional(),
     })
     .optional(),
 });

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Env } from "./environment.ts";
 import { fetchContents, furnish } from "./furnish.ts";
 import { type Entry, type Hooks, hookPause, isSetUp, runHook, setUpKey } from "./hooks.ts";
+import { undoLoan, unsalvage } from "./loan.ts";
 import type { Access, Place } from "./place.ts";
 import type { Repository } from "./repository.ts";
 import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
@@ -40,6 +41,7 @@ export class Slot implements Place {
   #bareAt: string | undefined;
   #isFinished = false;
   #inScratch = false;
+  #loan: { run: string; holdsWork: boolean } | undefined;
 
   constructor(
     readonly number: number,
@@ -177,10 +179,31 @@ export class Slot implements Place {
     this.#isFinished = true;
   }
 
+  get isLent(): boolean {
+    return this.#loan !== undefined;
+  }
+
+  /** Keeps the lease open past this process, for a host agent to work here. The next `recover` ends it. */
+  lend(run: string, { readOnly }: { readOnly: boolean }): void {
+    const writes = !readOnly && this.#record.lease?.holdsWork === true;
+    this.#loan = { run, holdsWork: writes || this.#loan?.holdsWork === true };
+  }
+
+  /** What a host agent has left uncommitted since this commit becomes so again, as after any agent's call. */
+  async takeBackWork(since: string): Promise<void> {
+    if (this.#record.lease?.holdsWork) await unsalvage(this, this.#record.lease, since);
+  }
+
   /** Ends the lease, losing nothing. It also ends a lease that a crash left open. */
   async leave(): Promise<void> {
     const { lease } = this.#record;
     if (lease === undefined) return;
+    if (this.#loan !== undefined) {
+      const { run, holdsWork } = this.#loan;
+      if (!holdsWork && lease.branch !== undefined) await this.tree.detach(lease.branch);
+      const commit = await this.settings.repo.resolve(this.tree.head);
+      return this.#state.updateLease({ holdsWork, loan: { run, commit } });
+    }
     this.#checkedOut = false;
     if (this.#tree !== undefined) {
       if (lease.holdsWork && !this.#isFinished) await this.#salvage(lease);
@@ -203,6 +226,8 @@ export class Slot implements Place {
     if (this.#tree !== undefined) this.tree.removeLocks(lease?.branch);
     await this.#disarm();
     if (this.#tree !== undefined && (await this.tree.standOnCommit())) this.#state.updateLease({ holdsWork: false });
+    if (this.#tree !== undefined && lease !== undefined) await undoLoan(this, lease);
+    this.#state.updateLease({ loan: undefined });
     if (this.#tree !== undefined && !this.#record.lease?.holdsWork) {
       const status = await this.tree.status();
       if (isDirty(status, this.litter)) {

@@ -72,6 +72,7 @@ export class Slots {
     try {
       // A slot that could not be left still holds work or a changed database, and the pool must not go on.
       if (this.#broken) throw this.#broken;
+      if (slot.isLent) throw new Paused(`The host agent works in ${slot.dir}.`);
       this.settings.signal.throwIfAborted();
       return await use(slot).finally(() => this.#leave(slot));
     } finally {
@@ -96,7 +97,8 @@ export class Slots {
       const own = queue && !this.#hasDatabase;
       const numbers = own ? [QUEUE_SLOT] : Array.from({ length: this.#size }, (_, index) => index + 1);
       const free = numbers.filter((number) => !this.#busy.has(number)).map((number) => this.#slot(number));
-      const slot = free.find(({ lastBranch }) => branch !== undefined && lastBranch === branch) ?? free[0];
+      const ours = free.filter(({ isLent }) => !isLent);
+      const slot = ours.find(({ lastBranch }) => branch !== undefined && lastBranch === branch) ?? ours[0] ?? free[0];
       if (slot === undefined) continue;
       this.#busy.add(slot.number);
       this.#waiting.splice(this.#waiting.indexOf(waiter), 1);

@@ -3,7 +3,7 @@ import { protectedEdits } from "../../phases/protected.ts";
 import { namedStory } from "../../phases/ready.ts";
 import { recordOf, updateRecord } from "../../phases/records.ts";
 import { baseName } from "../../run/base.ts";
-import { listed } from "../../text.ts";
+import { listed, shellWord } from "../../text.ts";
 import { changesOf } from "../../workspace/changes.ts";
 import { openRepository } from "../../workspace/repository.ts";
 import { command } from "../command.ts";
@@ -13,6 +13,7 @@ import { flag } from "../flags.ts";
 import { openHistory } from "../history.ts";
 import { whoIs } from "../person.ts";
 import { openProject } from "../project.ts";
+import { wayOfDeciding } from "../relay.ts";
 
 const flags = { name: flag.argument("RUN|KEY", "the run, task or story (default: the latest run that waits)") };
 
@@ -20,11 +21,13 @@ export default command(flags, async ({ name, repo: dir, json }) => {
   refuseAgents();
   using history = await openHistory(dir);
   const gate = waitingGate(history, name);
-  if (gate === undefined) return release(dir, storyNamed(history, name), json);
+  const target = gate?.run ?? storyNamed(history, name);
+  const how = await wayOfDeciding(history, gate, `adscaile approve ${shellWord(target)}`);
+  if (gate === undefined) return release(dir, target, json);
 
   using repo = await openRepository(history);
   const by = whoIs(repo);
-  decide(history, gate, { kind: "approved", by, how: "command" });
+  decide(history, gate, { kind: "approved", by, how });
   report(json, { run: gate.run, gate: gate.title, state: "approved", by }, () => `${by} approves ${gateName(gate)}.`);
   sayNext(`adscaile resume ${gate.run}`, dir);
 });

@@ -11,6 +11,7 @@ import { flag } from "../flags.ts";
 import { openHistory } from "../history.ts";
 import { whoIs } from "../person.ts";
 import { openProject } from "../project.ts";
+import { wayOfDeciding } from "../relay.ts";
 
 const flags = {
   name: flag.argument("RUN|KEY", "the run, task or story (default: the latest run that waits)"),
@@ -22,11 +23,13 @@ export default command(flags, async ({ name, reason, repo: dir, json }) => {
   if (reason === undefined) throw new UsageError('Say what must change: adscaile reject RUN --reason "…".');
   using history = await openHistory(dir);
   const gate = waitingGate(history, name);
-  if (gate === undefined) return sendBack(dir, storyNamed(history, name), reason, json);
+  const target = gate?.run ?? storyNamed(history, name);
+  const how = await wayOfDeciding(history, gate, `adscaile reject ${shellWord(target)} --reason "…"`);
+  if (gate === undefined) return sendBack(dir, target, reason, json);
 
   using repo = await openRepository(history);
   const by = whoIs(repo);
-  decide(history, gate, { kind: "rejected", reason, by, how: "command" });
+  decide(history, gate, { kind: "rejected", reason, by, how });
   report(json, { run: gate.run, gate: gate.title, state: "rejected", by }, () => `${gateName(gate)} is sent back.`);
   sayNext(`adscaile resume ${gate.run}`, dir);
 });

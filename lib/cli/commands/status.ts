@@ -1,9 +1,8 @@
-import { waitingGates } from "../../run/gates.ts";
 import { closingTable } from "../../ui/table.ts";
 import { command } from "../command.ts";
 import { report, sayNext } from "../exit.ts";
 import { flag } from "../flags.ts";
-import { findRun, NO_RUNS, openHistory, summaryOf } from "../history.ts";
+import { findRun, NO_RUNS, nextFor, openHistory, summaryOf } from "../history.ts";
 
 export default command(
   { run: flag.argument("RUN", "a run or a workflow's name (default: the latest)") },
@@ -15,7 +14,6 @@ export default command(
     const summary = summaryOf(history, run);
     const heading = `Run ${run.id} (${run.workflow}): ${summary.status}${summary.reason ? `. ${summary.reason}` : ""}`;
     report(flags.json, summary, () => `${heading}\n\n${closingTable(summary)}`);
-    const word = waitingGates(history.journal).get(run.id) ? "approve" : "resume";
-    if (summary.status === "paused") sayNext(`adscaile ${word} ${run.id}`, flags.repo);
+    if (summary.status === "paused") sayNext(nextFor(history, run), flags.repo);
   },
 );

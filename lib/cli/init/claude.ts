@@ -1,0 +1,81 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { applyEdits, modify, type ParseError, parse } from "jsonc-parser";
+import { stringify } from "yaml";
+import { z } from "zod";
+import { codeOf, UsageError } from "../../errors.ts";
+import { oneLine, safeName } from "../../text.ts";
+import { lineAt } from "../../trackers/files/format.ts";
+import { readSaved, readText } from "../../trackers/files/saved.ts";
+import { isFile, writeAtomically } from "../../workspace/files.ts";
+import { catalog, type Entry, loadWorkflow } from "../catalog.ts";
+import { HOW_TO_DRIVE } from "../mcp/words.ts";
+
+const SERVERS = ".mcp.json";
+
+const servers = z.object({ mcpServers: z.record(z.string(), z.unknown()).optional() });
+
+export interface SetUpFile {
+  path: string;
+  state: "written" | "kept";
+}
+
+/** Writes a slash command for each workflow, and the MCP server's entry. Whatever exists is kept as it is. */
+export async function initClaude(root: string): Promise<SetUpFile[]> {
+  const files = [addServer(root)];
+  for (const [name, [entry]] of Map.groupBy(await catalog(root), ({ name }) => name)) {
+    const path = `.claude/commands/${name === "auto" ? "" : "workflow/"}${safeName(name)}.md`;
+    if (entry) files.push(create(root, path, await slashCommand(entry)));
+  }
+  return files;
+}
+
+function create(root: string, path: string, text: string): SetUpFile {
+  try {
+    if (lstatSync(join(root, path), { throwIfNoEntry: false })) return { path, state: "kept" };
+    writeAtomically(join(root, path), text);
+    return { path, state: "written" };
+  } catch (error) {
+    throw new UsageError(`${path} cannot be written (${codeOf(error)}). Check the folders on the way to it.`);
+  }
+}
+
+async function slashCommand({ name, file }: Entry): Promise<string> {
+  const about = (await loadWorkflow(file).catch(() => undefined))?.description;
+  const front = { description: oneLine(about || `Run the adScaile workflow ${name}.`), "argument-hint": "[task]" };
+  return `---
+${stringify(front, { lineWidth: 0 })}---
+
+Call the \`workflow_start\` tool of the adscaile MCP server with the workflow "${oneLine(name).replace(/[`"]/g, "")}".
+Pass the request at the end as \`task\`, word for word. Put options that lead it, like \`--story P-1\`, in \`flags\`.
+Leave \`task\` out if nothing else is there.
+
+${HOW_TO_DRIVE}
+
+The request: $ARGUMENTS
+`;
+}
+
+function addServer(root: string): SetUpFile {
+  const file = join(root, SERVERS);
+  const isEmpty = !readText(file)?.trim();
+  const saved = isEmpty ? undefined : readSaved(file);
+  const text = saved?.text ?? "{}\n";
+  const errors: ParseError[] = [];
+  const known = servers.safeParse(parse(text, errors, { allowTrailingComma: true })).data;
+  if (known === undefined || errors.length > 0) {
+    throw new UsageError(
+      `${SERVERS}:${lineAt(text, errors[0]?.offset ?? 0)}: expected JSON like { "mcpServers": { … } }. Mend it, then run this again.`,
+    );
+  }
+  if (known.mcpServers?.adscaile !== undefined) return { path: SERVERS, state: "kept" };
+
+  const entry = isFile(join(root, "node_modules/.bin/adscaile"))
+    ? { command: "npx", args: ["--no-install", "adscaile", "mcp"] }
+    : { command: "adscaile", args: ["mcp"] };
+  const indent = text.match(/^[ \t]+(?=")/m)?.[0] ?? "  ";
+  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  const edited = applyEdits(text, modify(text, ["mcpServers", "adscaile"], entry, { formattingOptions }));
+  writeAtomically(file, saved?.encode(edited) ?? edited);
+  return { path: SERVERS, state: "written" };
+}

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { UsageError } from "../../errors.ts";
+import { directiveOf, handIn } from "../../run/directives.ts";
+import { oneLine } from "../../text.ts";
+import { refuseBesideRun } from "../decide.ts";
+import { findRun, openHistory, summaryOf } from "../history.ts";
+import { adscaile, type Caller } from "./child.ts";
+
+/** An argument of a process can hold little more than this. */
+const LONGEST_BYTES = 100_000;
+
+/** The server chooses these itself. */
+const RESERVED = /^(repo|json|help|task-?stdin)$/i;
+
+const argument = z
+  .string()
+  .refine((text) => !text.includes("\0"), "must not hold a NUL character")
+  .refine((text) => Buffer.byteLength(text) <= LONGEST_BYTES, "is over 100 kB. Save it as a file, and give the path");
+
+const run = z.string().describe("The run's id, as `run` in a reply gives it.");
+
+export const START = z.strictObject({
+  workflow: argument
+    .regex(/^[^-]/, "must be a workflow's name or path")
+    .describe("A name such as hotfix, dev, auto, sdd or adscaile (the backlog), or a script's or recipe's path."),
+  task: argument.optional().describe("What to do, in the person's words, or the path of a file that says it."),
+  flags: z
+    .record(z.string().regex(/^[a-z][a-zA-Z0-9-]*$/), z.union([z.boolean(), z.number(), argument, z.array(argument)]))
+    .optional()
+    .describe('The workflow\'s flags, without dashes, like { "story": "P-1", "staged": true }.'),
+});
+
+export const STEP = z.strictObject({
+  run,
+  results: z
+    .array(
+      z.strictObject({
+        id: z.string().describe("The dispatch's id."),
+        answer: z.string().describe("The agent's last message, unchanged."),
+        failed: z.boolean().optional().describe("The call could not be made, and `answer` says why."),
+      }),
+    )
+    .optional()
+    .describe("Some or all of the results that the directive asks for."),
+  decision: z
+    .strictObject({
+      id: z.string().describe("The id of the user_approve directive."),
+      approve: z.boolean(),
+      reason: argument.optional().describe("What must change. A rejection needs it."),
+    })
+    .optional()
+    .describe("What the person has said. Never your own judgement."),
+});
+
+export const STATUS = z.strictObject({ run: run.optional() });
+
+export function start(caller: Caller, { workflow, task, flags = {} }: z.infer<typeof START>): Promise<object> {
+  const options = Object.entries(flags).flatMap(([name, given]) => {
+    if (RESERVED.test(name)) throw new UsageError(`The flag ${name} is the server's own. Leave it out.`);
+    if (typeof given === "boolean") return given ? [`--${name}`] : [];
+    return [given].flat().map((value) => `--${name}=${value}`);
+  });
+  return adscaile(caller, ["run", workflow, "--host", "--json", ...options, ...(task ? ["--", task] : [])]);
+}
+
+export async function step(caller: Caller, { run: name, results = [], decision }: z.infer<typeof STEP>) {
+  using history = await openHistory(caller.root);
+  const { journal, gitDir } = history;
+  const run = findRun(history, name);
+  if (!run.host) throw new UsageError(`No host agent drives run ${run.id}. A person resumes it: \`adscaile resume\`.`);
+  refuseBesideRun(gitDir, "Go on");
+
+  const handed = results.map(({ id, answer, failed }) => handIn(journal, [run], id, { text: answer.trim(), failed }));
+  if (decision) {
+    const directive = directiveOf(journal, run);
+    if (directive?.kind !== "user_approve" || directive.id !== decision.id) {
+      throw new UsageError(
+        `Run ${run.id} waits for no decision "${oneLine(decision.id, 40)}". workflow_status shows what it waits for.`,
+      );
+    }
+    const words = decision.approve ? ["approve"] : ["reject", `--reason=${decision.reason ?? ""}`];
+    await adscaile(caller, [...words, "--json", run.id]);
+  }
+  // A call that is only sent twice must not take the run past a pause, or start a failed stage anew.
+  const isRepeat = !decision && handed.length > 0 && handed.every(({ repeated }) => repeated);
+  return isRepeat ? summaryOf(history, run) : await adscaile(caller, ["resume", "--json", run.id]);
+}
+
+export async function status(root: string, { run }: z.infer<typeof STATUS>): Promise<object> {
+  using history = await openHistory(root);
+  return summaryOf(history, findRun(history, run));
+}
