@@ -170,3 +170,12 @@ test.concurrent("the host resolves a merge conflict, and a call that it reports 
   const { result } = await drive(shop, again);
   expect([result.outcomes, shop.read("README.md")]).toEqual([{ "P-1": "merged" }, "# Both\n"]);
 });
+
+test.concurrent("a recipe is driven like a script", async () => {
+  const recipe =
+    "name: quick\nsteps:\n  - name: code\n    agent: coder\n  - name: review\n    agent: reviewer\n    gate: review-pass\n";
+  using shop = project({ env: NO_KEY, files: { "quick.yaml": recipe } });
+  const { result, seen } = await drive(shop, await shop.run("run", "quick.yaml", "--story", "P-1", "--host"));
+  expect([seen, result.outcomes]).toEqual([["dispatch: implementer", "dispatch: reviewer"], { "P-1": "committed" }]);
+  expect(shop.files(branchOf("P-1"))).toContain("P-1.txt");
+});
