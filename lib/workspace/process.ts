@@ -86,7 +86,10 @@ export async function runProcess(argv: string[], options: ProcessOptions): Promi
       also?.(text);
     });
   const reading = Promise.all([
-    read(child.stderr, options.onStderr),
+    read(child.stderr, (text) => {
+      stderr.add(text);
+      options.onStderr?.(text);
+    }),
     read(child.stdout, (text) => {
       stdout.add(text);
       options.onStdout?.(text);

@@ -176,6 +176,9 @@ test.concurrent("a recipe is driven like a script", async () => {
     "name: quick\nsteps:\n  - name: code\n    agent: coder\n  - name: review\n    agent: reviewer\n    gate: review-pass\n";
   using shop = project({ env: NO_KEY, files: { "quick.yaml": recipe } });
   const { result, seen } = await drive(shop, await shop.run("run", "quick.yaml", "--story", "P-1", "--host"));
-  expect([seen, result.outcomes]).toEqual([["dispatch: implementer", "dispatch: reviewer"], { "P-1": "committed" }]);
+  expect([seen, result.outcomes]).toEqual([
+    ["dispatch: implementer", "parallel_dispatch: reviewer reviewer reviewer"],
+    { "P-1": "committed" },
+  ]);
   expect(shop.files(branchOf("P-1"))).toContain("P-1.txt");
 });
