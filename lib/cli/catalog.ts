@@ -22,9 +22,14 @@ export function isRecipe(file: string): boolean {
   return /\.ya?ml$/i.test(file);
 }
 
+/** Undefined outside a repository. */
+export async function checkoutOf(dir = "."): Promise<string | undefined> {
+  return (await locateRepository(dir).catch(() => undefined))?.root;
+}
+
 /** The repository's workflows, then ours. Of two with one name, the first is the one that runs. */
-export async function catalog(dir = "."): Promise<Entry[]> {
-  const root = (await locateRepository(dir).catch(() => undefined))?.root;
+export async function catalog(dir?: string): Promise<Entry[]> {
+  const root = await checkoutOf(dir);
   const own = root === undefined || root === PACKAGE ? [] : await entriesIn(root, "repository");
   return [...own, ...(await entriesIn(PACKAGE, "built-in"))];
 }
@@ -43,8 +48,9 @@ async function entriesIn(root: string, origin: Entry["origin"]): Promise<Entry[]
     const stem = basename(file, extname(file));
     if (isScript(file)) entries.push({ name: stem, file, origin });
     if (!isRecipe(file)) continue;
-    const declared = origin === "built-in" ? [] : (await import("../recipes/load.ts")).readRecipe(file).graphs;
-    entries.push({ name: (declared.length === 1 && declared[0]?.name) || stem, file, origin });
+    const recipe = origin === "built-in" ? undefined : (await import("../recipes/load.ts")).readRecipe(file);
+    const declared = recipe?.graphs.length === 1 ? recipe.graphs[0]?.name : recipe?.name;
+    entries.push({ name: declared || stem, file, origin });
   }
   return entries;
 }
@@ -77,8 +83,8 @@ export async function fileOfSource(source: string): Promise<string> {
   throw new UsageError(`The run's workflow ${oneLine(source, 1000)} is gone. Put it back, or start a new run.`);
 }
 
-export async function loadWorkflow(file: string): Promise<Workflow> {
-  if (isRecipe(file)) return (await import("./recipe.ts")).recipeWorkflow(file);
+export async function loadWorkflow(file: string, dir?: string): Promise<Workflow> {
+  if (isRecipe(file)) return (await import("./recipe.ts")).recipeWorkflow(file, await checkoutOf(dir));
   const library = await import("../index.ts");
   // A user's script may lie where no node_modules leads to us, and it must share this copy's error classes.
   Bun.plugin({

@@ -1,10 +1,11 @@
 import { basename, extname } from "node:path";
 import { UsageError } from "../errors.ts";
 import { onBranch } from "../phases/task/branch.ts";
-import { type TaskSource, taskOf } from "../phases/task/source.ts";
+import { namedTasks, type TaskSource, taskOf } from "../phases/task/source.ts";
 import type { Graph } from "../recipes/graph.ts";
 import { assertValid, chooseGraph, readRecipe } from "../recipes/load.ts";
 import { walk } from "../recipes/walk.ts";
+import type { Job } from "../run/job.ts";
 import { describeProblem } from "../run/yaml.ts";
 import { graphDocument, graphLines } from "../ui/recipe.ts";
 import { flag, type Values } from "./flags.ts";
@@ -22,11 +23,11 @@ const FLAGS = {
 type Args = Values<typeof FLAGS>;
 
 /** A YAML recipe as a workflow like any other. */
-export function recipeWorkflow(file: string): Workflow<typeof FLAGS> {
-  const recipe = readRecipe(file);
+export function recipeWorkflow(file: string, checkout?: string): Workflow<typeof FLAGS> {
+  const recipe = readRecipe(file, { checkout });
   assertValid(recipe);
   const [only, second] = recipe.graphs;
-  const graphOf = (args: Args): Graph => chooseGraph(readRecipe(file, args), args.workflow);
+  const graphOf = (args: Args): Graph => chooseGraph(readRecipe(file, { ...args, checkout }), args.workflow);
   return {
     name: only && !second ? only.name : basename(file, extname(file)),
     description: second ? "" : only?.description,
@@ -42,10 +43,10 @@ export function recipeWorkflow(file: string): Workflow<typeof FLAGS> {
       for (const problem of recipe.problems) {
         run.emit({ type: "warning", message: `${problem.file}:${problem.line}: ${problem.message}` });
       }
-      await graph.prepare?.(run);
-      const { source, given } = sortInputs(graph, args);
+      const { source, given } = sortInputs(run, graph, args);
       const task = await taskOf(run, source);
       const inputs = withDefaults(graph, given, task.body || task.title);
+      await graph.prepare?.(run);
       await onBranch(run, task, async (work) => {
         await walk(work, graph, inputs);
         return { kind: "finished" };
@@ -55,7 +56,7 @@ export function recipeWorkflow(file: string): Workflow<typeof FLAGS> {
 }
 
 /** `--input` is one of the graph's named inputs where it looks like one, and otherwise the task. */
-function sortInputs(graph: Graph, args: Args): { source: TaskSource; given: Record<string, string> } {
+function sortInputs(job: Job, graph: Graph, args: Args): { source: TaskSource; given: Record<string, string> } {
   const [given, words]: [Record<string, string>, string[]] = [{}, args.goal === undefined ? [] : [args.goal]];
   for (const text of args.input ?? []) {
     const input = graph.inputs?.find(({ name }) => text.startsWith(`${name}=`));
@@ -63,7 +64,10 @@ function sortInputs(graph: Graph, args: Args): { source: TaskSource; given: Reco
     else words.push(text);
   }
   if (words.length > 1) throw new UsageError("The task is given twice. Give one --goal or --input for it.");
-  const hasTask = args.taskStdin || (args.task ?? args.file ?? args.story ?? args.name) !== undefined;
+  // `--name` alone takes up an earlier task. A new name, or the first input, makes a new one.
+  const isKnown = args.name !== undefined && namedTasks(job.journal).get(args.name) !== undefined;
+  const isEarlier = isKnown && given[graph.inputs?.[0]?.name ?? ""] === undefined;
+  const hasTask = args.taskStdin || isEarlier || (args.task ?? args.file ?? args.story) !== undefined;
   const standard = graph.inputs?.map(({ name }) => given[name]).find(Boolean) ?? graph.task;
   return { source: { ...args, input: words[0] ?? (hasTask ? undefined : standard) }, given };
 }

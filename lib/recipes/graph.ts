@@ -44,6 +44,8 @@ export interface Edge {
   when: Result["kind"];
   /** How often `from` may be left with this kind of result, after which the run fails. Every cycle has such an edge. */
   limit?: number;
+  /** At its limit the walk has come to its end, and does not fail. */
+  thenEnds?: boolean;
 }
 
 /** The way so far. */
@@ -54,8 +56,10 @@ export interface Trail {
   feedback?: Section;
 }
 
-/** What a run's flags change in a recipe. */
+/** What a run's flags and its repository change in a recipe. */
 export interface Choices {
+  /** The root of the user's files, if there is a repository. */
+  checkout?: string;
   maxIterations?: number;
 }
 
@@ -110,5 +114,6 @@ export function nextMove(
   const edge = ways.find(({ to }) => to === last?.goTo) ?? ways[0];
   const times = visits.filter(({ id, kind }) => id === last?.id && kind === last.kind).length;
   if (edge === undefined && last?.kind === "passed") return { kind: "end" };
+  if (edge?.thenEnds && times > (edge.limit ?? Infinity)) return { kind: "end" };
   return edge && times <= (edge.limit ?? Infinity) ? { kind: "go", to: edge.to } : { kind: "stuck", times };
 }

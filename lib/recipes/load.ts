@@ -1,19 +1,25 @@
 import { statSync } from "node:fs";
 import { messageOf, UsageError } from "../errors.ts";
-import { describeProblem, type Problem, readSheets } from "../run/yaml.ts";
+import { describeProblem, type Problem, readSheets, TOO_DEEP } from "../run/yaml.ts";
 import { listed, oneLine } from "../text.ts";
 import { readText } from "../trackers/files/saved.ts";
 import { type Choices, type Dialect, flawsOf, type Graph } from "./graph.ts";
+import { graphsDialect } from "./graphs/index.ts";
+import { MANIFESTS } from "./manifests/index.ts";
+import { STEPS } from "./steps/index.ts";
 
-const DIALECTS: Dialect[] = [];
+const DIALECTS: Dialect[] = [MANIFESTS, STEPS, graphsDialect];
 const LARGEST_KIB = 256;
+const NAME = /^(?:name|id): *["']?([\w.-]+)/m;
 
-const UNKNOWN =
-  "this is no recipe. A recipe has `steps` (dev-workflow), `apiVersion: orchestrator.dev/v2`, or `nodes` and `edges` (sdd-layer).";
+const FORMS =
+  "A recipe has `steps` (dev-workflow), `apiVersion: orchestrator.dev/v2`, or `nodes` and `edges` (sdd-layer).";
 
 export interface Recipe {
   file: string;
   dialect?: string;
+  /** What a file that is not valid YAML seems to call itself, so that ours does not silently run in its place. */
+  name?: string;
   /** A manifest may hold several. */
   graphs: Graph[];
   /** In the order of their lines. */
@@ -23,10 +29,10 @@ export interface Recipe {
 /** Reads a YAML workflow of any dialect. What is wrong with it is in `problems`. */
 export function readRecipe(file: string, choices: Choices = {}): Recipe {
   const problems: Problem[] = [];
-  const refused = (message: string): Recipe => ({
+  const refused = (message: string, line = 1): Recipe => ({
     file,
     graphs: [],
-    problems: [{ file, line: 1, severity: "error", message }],
+    problems: [{ file, line, severity: "error", message }],
   });
   if (statSync(file).size > LARGEST_KIB * 1024) {
     return refused(`the file is larger than ${LARGEST_KIB} KiB. Check that it is the right one, or split it.`);
@@ -39,15 +45,22 @@ export function readRecipe(file: string, choices: Choices = {}): Recipe {
     const repair = claimant(written.map(([, key = ""]) => key))?.repair;
     const sheets = readSheets(repair?.(text) ?? text, file, problems);
     const dialect = claimant(sheets.flatMap(({ value }) => Object.keys(Object(value))));
-    if (dialect === undefined) return problems.length > 0 ? { file, graphs: [], problems } : refused(UNKNOWN);
+    if (dialect === undefined) {
+      if (problems.length > 0) return { file, name: text.match(NAME)?.[1], graphs: [], problems };
+      return refused(`${sheets.length === 0 ? "the file is empty" : "this is no recipe"}. ${FORMS}`);
+    }
 
     const graphs = dialect.parse(sheets, choices);
     if (!problems.some(isError)) for (const flaw of graphs.flatMap(flawsOf)) sheets[0]?.error([], `${flaw}.`);
     return { file, dialect: dialect.name, graphs, problems: problems.sort((one, other) => one.line - other.line) };
   } catch (error) {
-    if (error instanceof RangeError) return refused("the YAML is nested too deeply. Check that it is the right file.");
-    if (error instanceof UsageError) return refused(messageOf(error).replace(`${file}:`, "line "));
-    throw error;
+    if (error instanceof RangeError) return refused(TOO_DEEP);
+    if (!(error instanceof UsageError)) throw error;
+    const [, line = 1, cause = messageOf(error)] =
+      messageOf(error)
+        .slice(file.length)
+        .match(/^:(\d+): (.*)/s) ?? [];
+    return refused(cause, Number(line));
   }
 }
 

@@ -2,6 +2,8 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseAllDocuments 
 import type { z } from "zod";
 import { messageOf, UsageError } from "../errors.ts";
 
+export const TOO_DEEP = "the YAML is nested too deeply. Check that it is the right file.";
+
 export type Path = PropertyKey[];
 
 export interface Problem {
@@ -21,6 +23,8 @@ export interface Sheet {
   value: unknown;
   error(path: Path, message: string): void;
   warn(path: Path, message: string): void;
+  /** The keys of the map at a path, with those that have nothing after them, which `value` leaves out. */
+  keys(path: Path): string[];
   /** The value at a path, validated. Undefined if it has problems, which are then recorded. */
   read<T>(schema: z.ZodType<T>, path?: Path): T | undefined;
 }
@@ -34,14 +38,15 @@ export function readSheets(text: string, file: string, problems: Problem[]): She
   return parseAllDocuments(text, { lineCounter: lines, prettyErrors: false, merge: true }).flatMap((document) => {
     const [syntax] = document.errors;
     if (syntax) {
-      add("error", syntax.pos[0], `not valid YAML: ${syntax.message}. Check indentation and quotes.`);
+      const invalid = `not valid YAML: ${syntax.message}. Check indentation and quotes.`;
+      add("error", syntax.pos[0], syntax.code === "RESOURCE_EXHAUSTION" ? TOO_DEEP : invalid);
       return [];
     }
     try {
       const value = plainValue(document);
       return value === undefined
         ? []
-        : sheetOf(value, (level, path, what) => add(level, offsetOf(document, path), what));
+        : sheetOf(value, document, (level, path, what) => add(level, offsetOf(document, path), what));
     } catch (error) {
       add("error", offsetOf(document, []), `${messageOf(error)}. Write the values out in place of the aliases.`);
       return [];
@@ -59,11 +64,23 @@ export function parseYaml<T>(text: string, file: string, schema: z.ZodType<T>): 
   throw new UsageError(problems.map(describeProblem).join("\n"));
 }
 
-function sheetOf(value: unknown, add: (severity: Problem["severity"], path: Path, message: string) => void): Sheet {
+function sheetOf(
+  value: unknown,
+  document: Document,
+  add: (severity: Problem["severity"], path: Path, message: string) => void,
+): Sheet {
   return {
     value,
     error: (path, message) => add("error", path, message),
     warn: (path, message) => add("warning", path, message),
+    keys(path) {
+      const node = document.getIn(path, true);
+      const written = isMap(node)
+        ? node.items.flatMap(({ key }) => (isScalar(key) && key.source !== "<<" ? String(key.value) : []))
+        : [];
+      const held = path.reduce((parent, key) => Object(parent)[key], value);
+      return [...new Set([...written, ...(held instanceof Object && !Array.isArray(held) ? Object.keys(held) : [])])];
+    },
     read(schema, from = []) {
       const parsed = schema.safeParse(from.reduce((parent, key) => Object(parent)[key], value));
       for (const issue of parsed.error?.issues.flatMap(mostSpecific) ?? []) {

@@ -12,7 +12,7 @@ export default command({}, async ({ repo, json }) => {
       ...entry,
       kind: isRecipe(entry.file) ? "recipe" : "script",
       overridden: entries.find(({ name }) => name === entry.name) !== entry,
-      ...(await describe(entry)),
+      ...(await describe(entry, repo)),
     })),
   );
   const groups = [...Map.groupBy(workflows, ({ origin }) => origin)].map(([origin, group]) => {
@@ -25,8 +25,8 @@ export default command({}, async ({ repo, json }) => {
   report(json, { workflows }, () => groups.join("\n\n"));
 });
 
-function describe({ file }: Entry): Promise<{ description?: string; problem?: string }> {
-  return loadWorkflow(file).then(
+function describe({ file }: Entry, repo?: string): Promise<{ description?: string; problem?: string }> {
+  return loadWorkflow(file, repo).then(
     ({ description }) => ({ description }),
     (error: unknown) => ({ problem: `Cannot run: ${messageOf(error)}` }),
   );

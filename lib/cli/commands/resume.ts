@@ -21,6 +21,6 @@ export default command(flags, async ({ run: name, repo, json }, { run: _, ...typ
     const summary = summaryOf(history, run);
     return void report(json, summary, () => closingTable(summary));
   }
-  const workflow = await loadWorkflow(await fileOfSource(run.source));
+  const workflow = await loadWorkflow(await fileOfSource(run.source), repo);
   return runWorkflow(workflow, run.source, { ...run.flags, ...typed }, run);
 });

@@ -8,7 +8,7 @@ const run: Command = async (argv, _name, description) => {
   const { word, rest } = firstWord(argv);
   if (word !== undefined) {
     const { file, source } = await findWorkflow(word, repoIn(rest));
-    return runFromArguments(await loadWorkflow(file), source, rest);
+    return runFromArguments(await loadWorkflow(file, repoIn(rest)), source, rest);
   }
   const usage = `Usage: adscaile run NAME|FILE [TASK] [flags]\n\n${description} \`adscaile list\` shows the names, and\n\`adscaile run NAME --help\` a workflow's flags.`;
   if (!rest.includes("--help") && !rest.includes("-h")) throw new UsageError(usage);

@@ -4,7 +4,7 @@ import { isError, readRecipe } from "../../recipes/load.ts";
 import { describeProblem } from "../../run/yaml.ts";
 import { counted } from "../../ui/words.ts";
 import { isInside } from "../../workspace/files.ts";
-import { findWorkflow, isRecipe, loadWorkflow } from "../catalog.ts";
+import { checkoutOf, findWorkflow, isRecipe, loadWorkflow } from "../catalog.ts";
 import { command } from "../command.ts";
 import { report } from "../exit.ts";
 import { flag } from "../flags.ts";
@@ -14,7 +14,7 @@ export default command({ name: flag.argument("NAME|FILE", "the workflow") }, asy
   const found = (await findWorkflow(name, repo)).file;
   const file = isInside(process.cwd(), found) ? relative(process.cwd(), found) : found;
   const { dialect, graphs, problems } = isRecipe(file)
-    ? readRecipe(file)
+    ? readRecipe(file, { checkout: await checkoutOf(repo) })
     : { dialect: "script", graphs: [await loadWorkflow(found)], problems: [] };
 
   const errors = problems.filter(isError).length;

@@ -8,7 +8,7 @@ import { fix } from "./code.ts";
 import type { Input } from "./documents.ts";
 import type { Clear } from "./hurdle.ts";
 
-const DIFFSTAT = ["diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--stat=100", "--stat-count=50"];
+export const DIFFSTAT = ["diff", "--no-ext-diff", "--no-textconv", "--no-relative", "--stat=100", "--stat-count=50"];
 
 export interface Squashing<W> {
   /** Ask nobody. */
