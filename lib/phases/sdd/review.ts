@@ -12,13 +12,16 @@ import { mapOf, saveMap, trace } from "./traceability.ts";
 
 /** Judges the branch at most `cap` times, and hands what fails to the execution stage in between. */
 export async function reviewBranch(work: TaskWork, more: Input[] = [], cap = 1): Promise<Document | Blocked> {
-  const judging = async (round: TaskWork): Promise<Verdict | Blocked> => {
-    const verdict = await verdictOn(round, more);
-    await round.step("report", () => report(round, verdict));
-    return verdict;
-  };
+  const judging = (round: TaskWork): Promise<Verdict | Blocked> => judgeBranch(round, more);
   const verdict = await rounds(work, cap, judging, (round, feedback) => execute(round, [feedback]));
   return verdict.kind === "blocked" ? verdict : paper(work, "review");
+}
+
+/** One round of the review, for a caller that decides itself what follows a no. */
+export async function judgeBranch(work: TaskWork, more: Input[]): Promise<Verdict | Blocked> {
+  const verdict = await verdictOn(work, more);
+  await work.step("report", () => report(work, verdict));
+  return verdict;
 }
 
 /** What code can tell comes first, so that no reviewer is paid for a branch that cannot pass. */

@@ -1,0 +1,160 @@
+import { z } from "zod";
+import { messageOf } from "../../errors.ts";
+import type { StageName } from "../../phases/sdd/papers.ts";
+import { sddStageNamed } from "../../phases/sdd/stages.ts";
+import { duration } from "../../run/schema-parts.ts";
+import type { Path, Sheet } from "../../run/yaml.ts";
+import { bare } from "../../trackers/files/words.ts";
+import { itemsAt, MOST, mapping, nameUnknown, quote, words, yesOrNo } from "./fields.ts";
+import { type Declared, variableOf } from "./inputs.ts";
+import { isSkillName, type Manner, mannerOf } from "./skills.ts";
+
+export type Action =
+  | { kind: "stage"; stage: StageName }
+  | { kind: "skill"; name: string; manner: Manner }
+  | { kind: "command"; run: string | string[]; timeout: number; readOnly: boolean }
+  | { kind: "checks" }
+  | { kind: "judge"; by: string }
+  | { kind: "parallel"; members: Written[] }
+  | { kind: "checkpoint"; name: string };
+
+/** A node as its file has it. */
+export interface Written {
+  id: string;
+  path: Path;
+  title?: string;
+  /** It says itself that the recipe may end here. */
+  isEnd: boolean;
+  /** Missing where that has an error. */
+  action?: Action;
+}
+
+const ACTIONS = ["stage", "skill", "command", "eval", "parallel", "checkpoint"] as const;
+type Word = (typeof ACTIONS)[number];
+
+const ALSO_TAKES: Partial<Record<Word, string[]>> = { skill: ["read_only"], command: ["read_only", "timeout"] };
+const CHECKS = /^(run|all|unit)?(checks?|tests?|testsuite|ci)(pass(es|ing)?|green)?$/;
+const END = /^(end|done|finish(ed)?|final|stop|exit|completed?)$/;
+const APPROVING = /approv|^auto|^skip|^optional$|^bypass/;
+const NOBODY = "a checkpoint cannot approve itself: only a person passes it, or --unattended for a whole run";
+
+const COMMAND = "write a shell line, or a list of arguments";
+const argument = z.union([z.string(), z.number(), z.boolean()], COMMAND).transform(String);
+const command = z.union([argument, z.array(argument)], COMMAND).refine((run) => String(run).trim() !== "", COMMAND);
+
+/** The nodes at the top. A parallel node holds its members, whether they are written in it or named. */
+export function readNodes(sheet: Sheet, inputs: Declared[]): Written[] {
+  const all = new Map<string, Written>();
+  const groups: { members: Written[]; paths: Path[] }[] = [];
+
+  function readNode(path: Path): Written[] {
+    const fields = sheet.read(mapping, path);
+    if (fields === undefined) return [];
+    const id = sheet.read(words, [...path, "id"]);
+    const word = actionWord(sheet, path, fields);
+    const node: Written = {
+      id: id ?? "",
+      path,
+      title: sheet.read(words.optional(), [...path, "title"]),
+      isEnd: sheet.read(yesOrNo.optional(), [...path, "end"]) ?? END.test(bare(id ?? "")),
+    };
+    if (word === "parallel") {
+      const group = { members: [], paths: itemsAt(sheet, [...path, word], MOST.nodes) };
+      groups.push(group);
+      node.action = { kind: "parallel", members: group.members };
+    } else if (word) node.action = readAction(sheet, path, word, inputs);
+
+    if (id === undefined) return [];
+    if (!all.has(id)) all.set(id, node);
+    else sheet.error([...path, "id"], `two nodes have the id ${quote(id)}. Rename one.`);
+    return all.get(id) === node ? [node] : [];
+  }
+
+  const nodes = itemsAt(sheet, ["nodes"], MOST.nodes).flatMap(readNode);
+  for (const { members, paths } of groups.slice()) {
+    for (const path of paths) {
+      const item = sheet.read(z.union([words, mapping], "write a node's id, or a node"), path);
+      const [member] = typeof item === "object" ? readNode(path) : nodes.filter(({ id }) => id === item);
+      const kind = member?.action?.kind;
+      if (kind === "parallel" || kind === "checkpoint") {
+        sheet.error(path, `a ${kind} node cannot be inside a parallel one. Put it after it.`);
+      } else if (member && members.includes(member)) sheet.error(path, `${quote(member.id)} is listed twice.`);
+      else if (member) members.push(member);
+      else if (typeof item === "string") sheet.error(path, `there is no node ${quote(item)}. Check the spelling.`);
+    }
+  }
+  return nodes;
+}
+
+/** The node's action, if it has that action's key. `action` may be left out where one key says it. */
+function actionWord(sheet: Sheet, path: Path, fields: Record<string, unknown>): Word | undefined {
+  const implied = ACTIONS.filter((one) => one in fields);
+  const choice = z.enum(ACTIONS, `choose from ${ACTIONS.join(", ")}`);
+  const named = z
+    .string(`choose from ${ACTIONS.join(", ")}`)
+    .transform(bare)
+    .pipe(choice);
+  const word = !("action" in fields) && implied.length === 1 ? implied[0] : sheet.read(named, [...path, "action"]);
+  if (word === undefined) return undefined;
+
+  const approving = Object.keys(fields).filter((key) => word === "checkpoint" && APPROVING.test(bare(key)));
+  for (const key of approving.filter((one) => !asksForAPerson(one, fields[one]))) {
+    sheet.error([...path, key], `${NOBODY}. Take ${quote(key)} out.`);
+  }
+  const known = ["id", "title", "description", "action", word, "end", ...(ALSO_TAKES[word] ?? []), ...approving];
+  nameUnknown(sheet, path, Object.keys(fields), known);
+
+  const value = fields[word];
+  if (value !== undefined && !(Array.isArray(value) && value.length === 0)) return word;
+  sheet.error([...path, "action"], `the action ${word} needs a key that says which. Add \`${word}: …\`.`);
+  return undefined;
+}
+
+function asksForAPerson(key: string, value: unknown): boolean {
+  const name = bare(key);
+  if (/^(requires?|needs)approval$|^approvalrequired$/.test(name)) return value === true;
+  if (/^approv(er|al)$/.test(name)) return /^(human|user|person|manual|required)$/i.test(String(value));
+  return value === false;
+}
+
+function readAction(sheet: Sheet, node: Path, word: Exclude<Word, "parallel">, inputs: Declared[]): Action | undefined {
+  const path = [...node, word];
+  const readOnly = ALSO_TAKES[word] && sheet.read(yesOrNo.optional(), [...node, "read_only"]);
+  if (word === "command") {
+    const run = sheet.read(command, path);
+    const timeout = sheet.read(duration.prefault("30m"), [...node, "timeout"]);
+    if (run === undefined || timeout === undefined) return undefined;
+    refusePlaceholders(sheet, path, String(run), inputs);
+    return { kind: "command", run, timeout, readOnly: readOnly ?? false };
+  }
+
+  const name = sheet.read(words, path);
+  if (name === undefined) return undefined;
+  switch (word) {
+    case "checkpoint":
+      return { kind: "checkpoint", name };
+    case "eval":
+      return CHECKS.test(bare(name)) ? { kind: "checks" } : { kind: "judge", by: name };
+    case "skill":
+      if (isSkillName(name)) return { kind: "skill", name, manner: mannerOf(name, readOnly) };
+      sheet.error(path, `${quote(name)} cannot name a skill. Give its name, of letters, digits, - and _.`);
+      return undefined;
+    case "stage":
+      try {
+        return { kind: "stage", stage: /^plan(ning)?$/.test(bare(name)) ? "tasks" : sddStageNamed(name) };
+      } catch (error) {
+        sheet.error(path, `there is no stage ${quote(name)}: ${messageOf(error)}.`);
+        return undefined;
+      }
+  }
+}
+
+/** Nothing is put into a command, so one that expects it would run with the braces, or with nothing. */
+function refusePlaceholders(sheet: Sheet, path: Path, line: string, inputs: Declared[]): void {
+  for (const { name } of inputs) {
+    const cure = `In a shell line, write "$${variableOf(name)}".`;
+    if (new RegExp(String.raw`\{ *(inputs?\.)?${name} *\}`).test(line)) {
+      sheet.error(path, `an input is never put into a command's text. ${cure}`);
+    } else if (new RegExp(String.raw`\$${name}\b`).test(line)) sheet.warn(path, `$${name} is not the input. ${cure}`);
+  }
+}

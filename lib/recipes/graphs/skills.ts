@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { OUR_PROMPTS, PROMPTS, referenceFolder } from "../../agents/reference.ts";
+import { UsageError } from "../../errors.ts";
+import type { Job } from "../../run/job.ts";
+import { readText } from "../../trackers/files/saved.ts";
+import { isFile, writeAtomically } from "../../workspace/files.ts";
+
+const SKILL_FOLDERS = [
+  ".claude/skills",
+  ".agents/skills",
+  ".codex/skills",
+  ".cursor/skills",
+  ".github/skills",
+  "skills",
+];
+const OUR_WRITERS = ["implement", "fix", "reproduce", "setup", "merge"];
+
+/** Whether a skill changes the branch, writes a document, or gives a verdict. */
+export type Manner = "changes" | "reads" | "judges";
+
+export function isSkillName(name: string): boolean {
+  return /^\w[\w.-]{0,79}$/.test(name);
+}
+
+/** We know what our own prompts do. Anyone else's may need to write. */
+export function mannerOf(typed: string, readOnly: boolean | undefined): Manner {
+  const name = typed.toLowerCase();
+  const isOurs = isFile(join(OUR_PROMPTS, `${name}-prompt.md`));
+  if (!(readOnly ?? (isOurs && !OUR_WRITERS.includes(name)))) return "changes";
+  return isOurs && /review$|^verify/.test(name) ? "judges" : "reads";
+}
+
+/** Whether the run has a prompt of this name. After `provideSkill`, a skill is one. */
+export function hasPrompt(job: Job, name: string): boolean {
+  return isSkillName(name) && isFile(promptFile(job, name));
+}
+
+function promptFile(job: Job, name: string): string {
+  return join(referenceFolder(job), `${name.toLowerCase()}-prompt.md`);
+}
+
+/** Makes a SKILL.md of the user's checkout a prompt of this run. It comes after their prompt, and before ours. */
+export function provideSkill(job: Job, name: string): void {
+  if (!isSkillName(name) || isFile(join(job.checkout, PROMPTS, `${name.toLowerCase()}-prompt.md`))) return;
+  const folder = SKILL_FOLDERS.flatMap((parent) => [join(parent, name), join(parent, name.toLowerCase())]).find((one) =>
+    isFile(join(job.checkout, one, "SKILL.md")),
+  );
+  if (folder === undefined) return;
+  const text = readText(join(job.checkout, folder, "SKILL.md"));
+  writeAtomically(promptFile(job, name), `${text}\n\nThe files that this skill names are in ${folder}.\n`);
+}
+
+export function requireSkills(job: Job, names: string[]): void {
+  for (const name of names) provideSkill(job, name);
+  const missing = [...new Set(names)].filter((name) => !hasPrompt(job, name));
+  if (missing.length === 0) return;
+  const cure = (name: string): string =>
+    `There is no skill "${name}". Write ${PROMPTS}/${name.toLowerCase()}-prompt.md, or ${name}/SKILL.md in one of ${SKILL_FOLDERS.join(", ")}.`;
+  throw new UsageError(missing.map(cure).join("\n"));
+}
