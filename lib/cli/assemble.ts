@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { assertAgentsUsable } from "../agents/roles.ts";
 import { UsageError } from "../errors.ts";
 import type { Forge } from "../forges/forge.ts";
@@ -13,12 +12,9 @@ import { checksFor } from "../run/config.ts";
 import type { Event } from "../run/events.ts";
 import { createJob, type Resources } from "../run/job.ts";
 import type { RunRecord } from "../run/journal.ts";
-import { childEnvironment, gitSettings } from "../workspace/environment.ts";
-import { openSandbox } from "../workspace/sandbox/index.ts";
-import { learnSecrets } from "../workspace/secrets.ts";
-import { Slots, workspaceFolder } from "../workspace/slots.ts";
 import { openHosting } from "./hosting.ts";
 import type { Project } from "./project.ts";
+import { openSlots } from "./workspace.ts";
 
 export interface Parts {
   record: RunRecord;
@@ -42,21 +38,8 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
   const hosting = await openHosting(project, record.base, signal, dry ? undefined : workflow.forge);
   if (!changesNothing) await tracker.verify?.();
 
-  learnSecrets(config.workspace.copy.map((path) => resolve(repo.root, path)));
-  const folder = workspaceFolder(repo.root, config.workspace.path);
-  const env = { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) };
-  const { sandbox, warnings } = dry ? INERT : await openSandbox(config.sandbox, { repo, folder, env });
-  const slots = new Slots({
-    repo,
-    folder,
-    hooks: config.hooks,
-    copy: config.workspace.copy,
-    databasePerSlot: config.workspace.databasePerSlot,
-    env,
-    sandbox,
-    signal,
-    warn: (message) => job.emit({ type: "warning", message }),
-  });
+  const warn = (message: string): void => job.emit({ type: "warning", message });
+  const { slots, warnings } = await openSlots(project, { identity, signal, dry, warn });
   const [board, budget] = [new Board(), new Budget(limits, signal)];
   for (const event of journal.events(record.id)) {
     board.observe(event);
@@ -84,7 +67,7 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
     listen,
     ...attendance,
   });
-  if (sandbox === undefined) {
+  if (slots.settings.sandbox === undefined) {
     await base.watch(async () => [
       ...journal
         .facts<Approved>("approval")
@@ -93,22 +76,10 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
       ...(await Promise.all(handedBack)).filter((tip) => tip !== undefined),
     ]);
   }
-  for (const message of warnings) job.emit({ type: "warning", message });
+  for (const message of warnings) warn(message);
   const queue = hosting ? new RemoteQueue(hosting) : new MergeQueue(job);
   return { ...job, tracker, hosting, board, queue, execute: workflow.execute ?? missing, stepAside() {} };
 }
-
-/** Every command of a dry run goes through this sandbox, and so is not run. */
-const INERT = { sandbox: { confine: async () => ["true"] }, warnings: [] };
-
-/** Agents hold no signing key, and must not repack what other worktrees are using. Reflogs show their commits. */
-const AGENTS_GIT = {
-  "commit.gpgsign": "false",
-  "tag.gpgsign": "false",
-  "gc.auto": "0",
-  "maintenance.auto": "false",
-  "core.logAllRefUpdates": "true",
-};
 
 function missing(): never {
   throw new UsageError("This workflow calls schedule() and has no `execute` function. Add one to workflow({ … }).");

@@ -1,0 +1,41 @@
+import { resolve } from "node:path";
+import type { Config } from "../run/config-schema.ts";
+import { childEnvironment, type Env, gitSettings } from "../workspace/environment.ts";
+import type { Repository } from "../workspace/repository.ts";
+import { openSandbox } from "../workspace/sandbox/index.ts";
+import { learnSecrets } from "../workspace/secrets.ts";
+import { Slots, workspaceFolder } from "../workspace/slots.ts";
+
+/** Every command of a dry run goes through this sandbox, and so is not run. */
+const INERT = { sandbox: { confine: async () => ["true"] }, warnings: [] };
+
+/** Agents hold no signing key, and must not repack what other worktrees are using. Reflogs show their commits. */
+const AGENTS_GIT = {
+  "commit.gpgsign": "false",
+  "tag.gpgsign": "false",
+  "gc.auto": "0",
+  "maintenance.auto": "false",
+  "core.logAllRefUpdates": "true",
+};
+
+export interface SlotUse {
+  /** Who commits. */
+  identity: Env;
+  signal: AbortSignal;
+  dry?: boolean;
+  warn(message: string): void;
+}
+
+/** This machine's slots, with their environment and sandbox. The warnings are for the start of the work. */
+export async function openSlots(
+  { repo, config }: { repo: Repository; config: Config },
+  { identity, signal, dry, warn }: SlotUse,
+): Promise<{ slots: Slots; warnings: string[] }> {
+  const { path, copy, databasePerSlot } = config.workspace;
+  learnSecrets(copy.map((file) => resolve(repo.root, file)));
+  const folder = workspaceFolder(repo.root, path);
+  const env = { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) };
+  const { sandbox, warnings } = dry ? INERT : await openSandbox(config.sandbox, { repo, folder, env });
+  const slots = new Slots({ repo, folder, hooks: config.hooks, copy, databasePerSlot, env, sandbox, signal, warn });
+  return { slots, warnings };
+}
