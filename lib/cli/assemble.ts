@@ -6,12 +6,14 @@ import { MergeQueue } from "../phases/merge-queue.ts";
 import type { Approved } from "../phases/outcomes.ts";
 import { RemoteQueue } from "../phases/remote-queue.ts";
 import type { Execute, Run } from "../phases/run.ts";
+import type { TemporalSettings } from "../remote/temporal.ts";
 import { Base } from "../run/base.ts";
 import { Budget, type Limits } from "../run/budget.ts";
 import { checksFor } from "../run/config.ts";
 import type { Event } from "../run/events.ts";
-import { createJob, type Resources } from "../run/job.ts";
+import { createJob, type Job, type Resources } from "../run/job.ts";
 import type { RunRecord } from "../run/journal.ts";
+import { fileOfSource } from "./catalog.ts";
 import { openHosting } from "./hosting.ts";
 import type { Project } from "./project.ts";
 import { openSlots } from "./workspace.ts";
@@ -78,7 +80,15 @@ export async function assembleRun(project: Project, parts: Parts): Promise<Run> 
   }
   for (const message of warnings) warn(message);
   const queue = hosting ? new RemoteQueue(hosting) : new MergeQueue(job);
-  return { ...job, tracker, hosting, board, queue, execute: workflow.execute ?? missing, stepAside() {} };
+  const sendsOut = workflow.execute && !changesNothing && config.temporal;
+  const execute = sendsOut ? await onWorkers(job, sendsOut, record, hosting?.forge) : (workflow.execute ?? missing);
+  return { ...job, tracker, hosting, board, queue, execute, stepAside() {} };
+}
+
+async function onWorkers(job: Job, settings: TemporalSettings, { source }: RunRecord, forge?: Forge): Promise<Execute> {
+  const coordinator = await import("../remote/coordinator.ts");
+  job.slots.coordinate();
+  return coordinator.onWorkers(job, settings, await fileOfSource(source), forge);
 }
 
 function missing(): never {

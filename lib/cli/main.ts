@@ -19,7 +19,9 @@ const COMMANDS: Record<string, [description: string, load: () => Promise<{ defau
   reject: ["Send it back, with a reason.", () => import("./commands/reject.ts")],
   "hand-in": ["Give a run the result of a host agent's step.", () => import("./commands/hand-in.ts")],
   mcp: ["Serve workflows to a host agent, over stdio.", () => import("./commands/mcp.ts")],
-  init: ["Set the repository up for Claude Code.", () => import("./commands/init.ts")],
+  init: ["Set the repository up, or copy out prompts and workflows.", () => import("./commands/init.ts")],
+  doctor: ["Find now what would fail in the night.", () => import("./commands/doctor.ts")],
+  worker: ["Take stories from a coordinator, by way of Temporal.", () => import("./commands/worker.ts")],
   clean: ["Remove old logs and, if asked, the slots.", () => import("./commands/clean.ts")],
   demo: ["Watch a night's work on a small sample project.", () => import("./commands/demo.ts")],
 };

@@ -12,7 +12,7 @@ const BAD_TOKEN = /Authentication failed|could not read (Username|Password)|Perm
 
 export type Pushed = { kind: "pushed" } | { kind: "moved" } | { kind: "refused"; reason: string };
 
-/** The git remote behind a forge. Nothing here forces a push over commits that we have not seen. */
+/** The git remote behind a forge, or between workers. Nothing here forces a push over commits that we have not seen. */
 export class Remote {
   #hasAnswered = false;
   readonly #url: string;
@@ -34,37 +34,46 @@ export class Remote {
   }
 
   /** The branch's tip on the remote at this moment, if it is there. */
-  async fetch(branch: string): Promise<string | undefined> {
+  fetch(branch: string): Promise<string | undefined> {
+    return this.fetchRef(`refs/heads/${branch}`, this.refOf(branch));
+  }
+
+  async fetchRef(theirs: string, ours: string): Promise<string | undefined> {
     const options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-    const refspec = `+refs/heads/${branch}:${this.refOf(branch)}`;
-    const { ok } = await this.#git(["fetch", ...options, this.name, refspec], /couldn't find remote ref/);
-    return ok ? this.repo.resolve(this.refOf(branch)) : undefined;
+    const { ok } = await this.#git(["fetch", ...options, this.name, `+${theirs}:${ours}`], /couldn't find remote ref/);
+    return ok ? this.repo.resolve(ours) : undefined;
   }
 
   async push(branch: string, commit: string): Promise<Pushed> {
-    // Git LFS uploads from a hook, and the runner's git runs none.
+    await this.pushLargeFiles(commit);
+    return this.#push([`${commit}:refs/heads/${branch}`]);
+  }
+
+  /** Git LFS uploads from a hook, and the runner's git runs none. */
+  async pushLargeFiles(commit: string): Promise<void> {
     const attributes = await this.repo.objects.read(`${commit}:.gitattributes`);
     if (attributes?.content.includes("filter=lfs")) await this.#git(["lfs", "push", this.name, commit]);
-    const args = [
-      "push",
-      "--porcelain",
-      "--no-follow-tags",
-      "--no-recurse-submodules",
-      this.name,
-      `${commit}:refs/heads/${branch}`,
-    ];
-    const { ok, output } = await this.#git(args, /^!\t/m);
-    if (ok) return { kind: "pushed" };
-    return /\t\[rejected\]/.test(output) ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
+  }
+
+  /** Sets a ref, provided that it is at `expected`, or is missing where that is undefined. */
+  replace(ref: string, commit: string, expected: string | undefined): Promise<Pushed> {
+    return this.#push([`--force-with-lease=${ref}:${expected ?? ""}`, `${commit}:${ref}`]);
   }
 
   /** Deletes a merged branch, unless it has moved on from `tip`. */
-  async delete(branch: string, tip: string): Promise<void> {
-    const ref = `refs/heads/${branch}`;
-    await this.#git(
-      ["push", "--porcelain", `--force-with-lease=${ref}:${tip}`, this.name, `:${ref}`],
-      /^!\t|remote ref does not exist/m,
-    );
+  delete(branch: string, tip: string): Promise<void> {
+    return this.deleteRefs({ [`refs/heads/${branch}`]: tip });
+  }
+
+  async deleteRefs(tips: Record<string, string>): Promise<void> {
+    await this.#push(Object.entries(tips).flatMap(([ref, tip]) => [`--force-with-lease=${ref}:${tip}`, `:${ref}`]));
+  }
+
+  async #push(what: string[]): Promise<Pushed> {
+    const options = ["--porcelain", "--no-follow-tags", "--no-recurse-submodules"];
+    const { ok, output } = await this.#git(["push", ...options, this.name, ...what], /^!\t|remote ref does not exist/m);
+    if (ok) return { kind: "pushed" };
+    return /\t\[rejected\]/.test(output) ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
   }
 
   /** Waits out a lost network. A failure that matches `answer` is the remote's answer, and is returned. */

@@ -1,4 +1,3 @@
-import { safeName } from "../text.ts";
 import type { Story } from "../trackers/tracker.ts";
 import { assignmentOf } from "./assignment.ts";
 import { closeMerged } from "./landed.ts";
@@ -56,12 +55,9 @@ async function adoptRemoteBranch(run: Run, { remote }: Hosting, key: string, bra
     ours !== undefined && (await repo.contains(ours, theirs)) && (await repo.contains(theirs, pushed ?? theirs));
   if (!isOurs) {
     if (ours !== undefined && (await repo.checkoutOf(branch))) return;
-    if (ours !== undefined && !(await repo.contains(theirs, ours))) {
-      const kept = `refs/adscaile/kept/${safeName(key)}-${ours.slice(0, 8)}`;
-      await repo.git(["update-ref", kept, ours]);
-      run.emit({ type: "warning", message: `${branch} was rewritten on the remote. What we had is kept as ${kept}.` });
-    }
-    await repo.git(["update-ref", `refs/heads/${branch}`, theirs]);
+    const kept = await repo.moveBranch(branch, theirs);
+    const message = `${branch} was rewritten on the remote. What we had is kept as ${kept}.`;
+    if (kept) run.emit({ type: "warning", message });
   }
   updateRecord(run, key, { pushed: theirs, ...(!isOurs && { repairing: undefined }) });
 }

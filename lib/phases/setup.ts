@@ -31,10 +31,8 @@ export async function inSlot<T extends Result>(
   use: (work: Work, baseTip: string) => Promise<T>,
 ): Promise<T | Blocked | Waiting> {
   const { key, title, branch } = story;
-  const elsewhere = (await job.repo.tipOf(branch)) && (await job.repo.checkoutOf(branch));
-  if (elsewhere && !isInside(job.slots.settings.folder, elsewhere)) {
-    return waiting(`its branch is checked out in ${elsewhere}. Switch to another branch there`);
-  }
+  const obstacle = await heldElsewhere(job, branch);
+  if (obstacle) return obstacle;
   return job.slots.lease({ branch }, async (slot) => {
     job.emit({ type: "phase", phase: "setup" });
     const salvageMessage = commitMessage(job, key, `${title} (unfinished)`);
@@ -45,6 +43,13 @@ export async function inSlot<T extends Result>(
     if (result?.kind === "approved") slot.finish();
     return result;
   });
+}
+
+/** A branch that a person has checked out is not ours to move. */
+export async function heldElsewhere({ repo, slots }: Job, branch: string): Promise<Waiting | undefined> {
+  const folder = (await repo.tipOf(branch)) && (await repo.checkoutOf(branch));
+  if (!folder || isInside(slots.settings.folder, folder)) return undefined;
+  return waiting(`its branch is checked out in ${folder}. Switch to another branch there`);
 }
 
 /** Begins a lease. If a hook fails, the setup agent may repair the workspace, and the hook is tried once more. */

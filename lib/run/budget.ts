@@ -30,8 +30,25 @@ export class Budget {
       this.#unpriced.add(event.tokens && event.model);
       return;
     }
-    this.#total += event.costUsd;
-    if (event.story !== undefined) this.#byStory.set(event.story, this.spentOn(event.story) + event.costUsd);
+    this.add(event.costUsd, event.story);
+  }
+
+  add(usd: number, story: string | undefined): void {
+    this.#total += usd;
+    if (story !== undefined) this.#byStory.set(story, this.spentOn(story) + usd);
+  }
+
+  get spent(): number {
+    return this.#total;
+  }
+
+  get heldUntil(): number {
+    return this.#heldUntil;
+  }
+
+  /** Whether `check` would throw. */
+  get isExhausted(): boolean {
+    return this.signal.aborted || this.remaining(undefined) <= 0 || Date.now() >= (this.limits.until ?? Infinity);
   }
 
   /** Whether this run has already had a call of this kind that it could not count. */

@@ -2,7 +2,7 @@ import ms from "ms";
 import { z } from "zod";
 import { fill } from "../text.ts";
 import { duration, section, text } from "./schema-parts.ts";
-import { forgeSchema, trackerSchema } from "./service-schema.ts";
+import { forgeSchema, temporalSchema, trackerSchema } from "./service-schema.ts";
 
 export const ROLES = ["planner", "setup", "implementer", "reviewer", "merger", "blocker"] as const;
 export type Role = (typeof ROLES)[number];
@@ -70,6 +70,18 @@ const sandbox = z.preprocess(
   }),
 );
 
+export const OCCASIONS = ["finished", "paused", "blocked"] as const;
+
+const notify = section({
+  webhook: text
+    .regex(/^[A-Za-z_]\w*$/, "the URL is a secret: write the name of a variable that holds it, like SLACK_WEBHOOK")
+    .optional(),
+  command: command.optional(),
+  env: names.default([]),
+  on: z.array(z.enum(OCCASIONS), `write a list, like [${OCCASIONS.join(", ")}]`).default([...OCCASIONS]),
+  timeout: duration.prefault("10s"),
+}).refine(({ webhook, command }) => webhook ?? command, "say where to, with `webhook` or `command`");
+
 /** Letter case does not count in these, so `*Test.java` would take `Contest.java` too. Folders cover those stacks. */
 const TEST_FILES = [
   "**/{test,tests,spec,e2e,testdata,__tests__,__snapshots__,__mocks__,androidTest,*.Tests,*.UnitTests}/**",
@@ -90,6 +102,7 @@ export const configSchema = section({
   host: section({ relayApprovals: z.boolean("write true or false").default(false) }).prefault({}),
   tracker: trackerSchema,
   forge: forgeSchema,
+  temporal: temporalSchema,
   git: section({
     branch: pattern(["key", "slug"])
       .refine((value) => value.includes("{key}"), "must contain {key}, so that each story has its own branch")
@@ -117,6 +130,7 @@ export const configSchema = section({
       error: "the restore hook undoes the setup, which must therefore always run. Take this key out",
     })
     .prefault({}),
+  notify: notify.optional(),
   env: names.default([]),
   sandbox: sandbox.prefault({}),
   proof: z.enum(["off", "report", "require"]).default("report"),

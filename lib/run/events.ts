@@ -57,7 +57,7 @@ export interface GateEvent extends Partial<Decider> {
 }
 
 export type EventBody =
-  | { type: "run-started"; workflow: string; base: string; limits: string[]; resumed: boolean }
+  | { type: "run-started"; workflow: string; base: string; limits: string[]; resumed: boolean; budgetUsd?: number }
   | { type: "run-ended"; status: RunStatus; reason?: string }
   | { type: "planned"; stories: PlannedStory[]; dry: boolean }
   | { type: "story-started"; key: string; title: string; branch: string }
@@ -85,4 +85,5 @@ export type EventBody =
   | { type: "notice"; message: string }
   | { type: "next"; command: string };
 
-export type Event = EventBody & { at: number; scope: string; story?: string };
+/** `relayed` is the id of an event that a worker has reported. */
+export type Event = EventBody & { at: number; scope: string; story?: string; relayed?: string };

@@ -74,3 +74,19 @@ export const forgeSchema = byKind(
 
 export type TrackerConfig<Kind> = Extract<z.output<typeof trackerSchema>, { kind: Kind }>;
 export type ForgeConfig<Kind> = Extract<z.output<typeof forgeSchema>, { kind: Kind }>;
+
+const tls = section({
+  ca: text.optional(),
+  cert: text.optional(),
+  key: text.optional(),
+  serverName: text.optional(),
+}).refine(({ cert, key }) => (cert === undefined) === (key === undefined), "give both cert and key, or neither");
+
+export const temporalSchema = section({
+  address: text.regex(/^(\[[\da-f:]+\]|[\w.-]+)(:\d+)?$/i, "write host:port, like temporal.example.com:7233"),
+  namespace: text.default("default"),
+  taskQueue: text.default("adscaile"),
+  tls: z.union([z.boolean(), tls], "write true, false, or { ca, cert, key, serverName }").optional(),
+  takeoverAfter: duration.refine((ms) => ms >= 2000, "must be 2s or longer").prefault("30s"),
+  patience: duration.prefault("15m"),
+}).optional();

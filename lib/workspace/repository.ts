@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { Paused, UsageError } from "../errors.ts";
-import { oneLine } from "../text.ts";
+import { oneLine, safeName } from "../text.ts";
 import type { Env } from "./environment.ts";
 import { GitError, git, slowGit, tryGit } from "./git.ts";
 import type { Location } from "./location.ts";
@@ -118,6 +118,17 @@ export class Repository implements Location, Disposable {
     throw new Paused(
       `Commits must be signed here, and signing ${signed.ending}: ${oneLine(signed.output)} Unlock the key so that it needs no prompt, then resume.`,
     );
+  }
+
+  /** Puts a branch on a commit. A tip that is neither part of it nor among the `known` is kept under another name. */
+  async moveBranch(branch: string, commit: string, known: string[] = []): Promise<string | undefined> {
+    const tip = await this.tipOf(branch);
+    if (tip === commit) return undefined;
+    const isLost = tip !== undefined && !known.includes(tip) && !(await this.contains(commit, tip));
+    const kept = isLost ? `refs/adscaile/kept/${safeName(branch)}-${tip.slice(0, 8)}` : undefined;
+    if (kept && tip) await this.git(["update-ref", kept, tip]);
+    await this.git(["update-ref", `refs/heads/${branch}`, commit]);
+    return kept;
   }
 
   /** Deletes a branch unless it has moved on from `tip` or someone has it checked out. */

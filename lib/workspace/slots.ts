@@ -9,6 +9,7 @@ import { Slot, type SlotSettings } from "./slot.ts";
 
 /** The merge queue's own slot. Stories use 1 and up. */
 const QUEUE_SLOT = 0;
+const COORDINATOR_SLOTS = 4;
 
 export function workspaceFolder(root: string, configured: string | undefined): string {
   const state = process.env.XDG_STATE_HOME || join(homedir(), ".local/state");
@@ -31,6 +32,7 @@ export interface Wish {
 /** The pool. Whatever runs the user's code leases a slot from it. */
 export class Slots {
   #size = 1;
+  #most = Infinity;
   #broken: unknown;
   readonly #slots = new Map<number, Slot>();
   readonly #busy = new Set<number>();
@@ -43,10 +45,16 @@ export class Slots {
     return snapshot !== undefined || restore !== undefined;
   }
 
-  resize(size: number): void {
+  /** Stories run on other machines, so these slots serve only the baseline, the merge queue and repairs. */
+  coordinate(): void {
+    this.#most = this.#hasDatabase && !this.settings.databasePerSlot ? 1 : COORDINATOR_SLOTS;
+  }
+
+  resize(wanted: number): void {
+    const size = Math.min(wanted, this.#most);
     if (size > 1 && this.#hasDatabase && !this.settings.databasePerSlot) {
       throw new UsageError(
-        `With --parallel ${size}, one story's restore hook would undo another's database. Run one story at a time, or give each slot its own database (hooks get $ADSCAILE_SLOT) and set workspace.databasePerSlot: true in adscaile.yaml.`,
+        `With ${size} stories at once, one story's restore hook would undo another's database. Run one story at a time, or give each slot its own database (hooks get $ADSCAILE_SLOT) and set workspace.databasePerSlot: true in adscaile.yaml.`,
       );
     }
     this.#size = size;

@@ -1,8 +1,11 @@
 // `npm run bench [NAME…]` measures both runners in one run, and prints the table of docs/performance.md.
+
 import { Database } from "bun:sqlite";
 import { readFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
+import { fleet } from "../support/fleet.ts";
+import { startTemporal } from "../support/services/temporal.ts";
 import { flat, graph24, lowerBound, median } from "./graphs.ts";
 import { medianOverBound } from "./simulate.ts";
 import { rivalDriver, workload } from "./workload.ts";
@@ -131,6 +134,27 @@ const BENCHMARKS = {
         "≤ 0.25",
       );
     });
+  },
+
+  async workers() {
+    const server = await startTemporal();
+    const seconds = [];
+    for (const count of [1, 2, 4]) {
+      const agents = { implementer: () => Bun.sleep(10_000) };
+      using shop = fleet(server, { stories: flat(24).map(({ id }) => id), agents });
+      await Promise.all(Array.from({ length: count }, () => shop.worker()));
+      const began = performance.now();
+      await shop.run("--parallel", `${2 * count}`);
+      seconds.push((performance.now() - began) / 1000);
+      if (shop.landed().length !== 24) throw new Error(`${count} workers landed ${shop.landed().length} of 24 stories`);
+    }
+    await server.stop();
+    const [one, two, four] = seconds;
+    row(
+      "24 stories of 10 s on 2 and 4 workers, speed over that on 1",
+      `${x(one / two)}; ${x(one / four)} (${seconds.map(s).join("; ")})`,
+      "≥ 3.4 on 4",
+    );
   },
 
   start() {

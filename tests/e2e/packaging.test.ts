@@ -7,6 +7,7 @@ import { inherited } from "../../lib/workspace/environment.ts";
 import { git } from "../../lib/workspace/git.ts";
 import { runProcess } from "../../lib/workspace/process.ts";
 import { ROOT } from "../support/cli.ts";
+import { project as userProject } from "../support/project.ts";
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "packaging-test-")));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -68,6 +69,23 @@ describe("installed globally from a packed tarball", () => {
   test("the package holds all that a whole run needs", async () => {
     const { stories } = JSON.parse(await succeed([adscaile, "demo", "--json"], newFolder()));
     expect(stories.map(({ outcome }) => outcome).sort()).toEqual(["blocked", "merged", "merged"]);
+  });
+
+  test("Temporal's packages are not installed with it, and are asked for by name when they are needed", async () => {
+    using shop = userProject({ config: { temporal: { address: "127.0.0.1:1" } } });
+    shop.git("remote", "add", "origin", ".");
+    for (const [words, missing] of [
+      [[], "client"],
+      [["worker"], "worker"],
+    ]) {
+      const { code, output } = await runProcess([adscaile, ...words], {
+        cwd: shop.dir,
+        env: shop.env,
+        timeout: INSTALL_MS,
+      });
+      expect([code, output]).toEqual([2, expect.stringContaining(`@temporalio/${missing} is not installed`)]);
+      expect(output).toContain("npm install @temporalio/activity@");
+    }
   });
 
   test("`adscaile run FILE` lets a script import the package where it is not installed", async () => {

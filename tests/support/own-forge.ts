@@ -71,6 +71,7 @@ export function hostedProject({ forge: settings = {}, ...options } = {}) {
   return {
     ...shop,
     forge,
+    script,
     someone,
     remote,
     remoteFiles: (branch = "main") => remote("ls-tree", "-r", "--name-only", branch).split("\n"),

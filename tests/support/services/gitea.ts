@@ -1,6 +1,7 @@
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { freePort } from "../waiting.ts";
 
 export const GITEA = Bun.which("gitea");
 export const PASSWORD = "made-up-password-1";
@@ -41,9 +42,7 @@ LEVEL = Error
  */
 export async function startGitea() {
   const dir = mkdtempSync(join(tmpdir(), "adscaile-gitea-"));
-  const probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const { port } = probe;
-  probe.stop(true);
+  const port = freePort();
   const url = `http://127.0.0.1:${port}/code`;
   mkdirSync(join(dir, "custom/conf"), { recursive: true });
   writeFileSync(join(dir, "custom/conf/app.ini"), settings(port));

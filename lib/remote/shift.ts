@@ -1,0 +1,118 @@
+import { rmSync } from "node:fs";
+import { everyonesTrouble, messageOf, Paused } from "../errors.ts";
+import { Remote } from "../forges/remote.ts";
+import { asBlocked, blocked } from "../phases/outcomes.ts";
+import { about, type Execute } from "../phases/run.ts";
+import { Base } from "../run/base.ts";
+import type { Event } from "../run/events.ts";
+import { createJob, type Job, type Resources, runFolder } from "../run/job.ts";
+import { safeName } from "../text.ts";
+import { maskedJson } from "../workspace/secrets.ts";
+import { Checkpoints, Superseded } from "./checkpoints.ts";
+import { type Dossier, type Progress, readDossier, writeDossier } from "./dossier.ts";
+import { budgetUnder, configUnder, unpack } from "./order.ts";
+import { type Pulse, type Summons, withGrace } from "./temporal.ts";
+
+/** A story that has seen this many workers go is likely what kills them. */
+const MOST_STARTS = 5;
+const CLAIMS = 10;
+const GRACE_MS = 60_000;
+const TICK_MS = 1000;
+
+/** One worker process. It has no tracker and no forge. */
+export interface Station extends Pick<Resources, "repo" | "config" | "journal" | "slots"> {
+  name: string;
+  build: string;
+  execute: Execute;
+  show(event: Event): void;
+}
+
+export interface Shift extends Summons {
+  attempt: number;
+  signal: AbortSignal;
+  /** Gives the source of its heartbeats. */
+  beatWith(pulse: () => Pulse): void;
+}
+
+/** One attempt at one story: claims its dossier, goes on from where that stands, and writes down how it ended. */
+export async function workShift(station: Station, shift: Shift): Promise<void> {
+  const { repo, config, journal } = station;
+  const remote = new Remote(repo, config.forge.remote, withGrace(shift.signal, GRACE_MS));
+  const dossier = await claim(remote, shift);
+  if (dossier === undefined) return;
+  const { order, progress } = dossier;
+  const { key, branch } = order.story;
+
+  const lost = new AbortController();
+  const signal = AbortSignal.any([shift.signal, lost.signal]);
+  const checkpoints = new Checkpoints(remote, dossier);
+  shift.beatWith(() => checkpoints.pulse);
+  const job: Job = about(
+    createJob({
+      ...station,
+      id: `${order.run}-${safeName(key)}`,
+      config: configUnder(order, config),
+      checks: order.checks,
+      checkout: repo.root,
+      base: new Base(repo, order.base.name, order.base.commit),
+      budget: budgetUnder(order, progress, signal),
+      signal,
+      listen(event) {
+        checkpoints.note(job, event);
+        station.show(event);
+      },
+    }),
+    key,
+  );
+  const wipe = (): void => {
+    journal.deleteRun(job.id);
+    rmSync(runFolder(repo.root, job.id), { recursive: true, force: true });
+  };
+
+  wipe();
+  unpack(job, order, progress);
+  await repo.moveBranch(branch, progress.tip, progress.tips);
+  job.emit({
+    type: "notice",
+    message: `${progress.starts > 1 ? "taken over" : "taken"} by the worker ${station.name}`,
+  });
+  const ticks = setInterval(() => checkpoints.pushIfDue(job).catch((error: unknown) => lost.abort(error)), TICK_MS);
+  const onImplemented = (): Promise<void> => checkpoints.push(job, { implemented: true });
+  const end = await perform(station, { ...job, onImplemented }, dossier).finally(() => clearInterval(ticks));
+  try {
+    await checkpoints.pushLast(job, shift.signal.aborted ? { result: end.result } : end);
+    const tip = await repo.tipOf(branch);
+    if (tip !== undefined) await repo.deleteBranch(branch, tip);
+    await repo.inTurn(() => repo.git(["update-ref", "-d", shift.ref]));
+  } catch (error) {
+    if (!(error instanceof Superseded)) throw error;
+    job.emit({ type: "warning", message: `${error.message} What was done here stays on this clone's ${branch}.` });
+  } finally {
+    wipe();
+  }
+}
+
+/** Undefined if the order is finished or withdrawn, or a later attempt has it. */
+async function claim(remote: Remote, { ref, order, attempt }: Shift): Promise<Dossier | undefined> {
+  // A worker that was only cut off from Temporal may still be writing.
+  for (let tries = 0; tries < CLAIMS; tries++) {
+    const found = await readDossier(remote, ref);
+    if (found?.order.id !== order || found.progress.attempt >= attempt || found.progress.result) return undefined;
+    const progress = { ...found.progress, attempt, starts: found.progress.starts + 1 };
+    const claimed = await writeDossier(remote, { order: found.order, progress }, found);
+    if (claimed) return claimed;
+  }
+  throw new Paused(`${ref} keeps changing on ${remote.name}.`);
+}
+
+async function perform(station: Station, job: Job, dossier: Dossier): Promise<Pick<Progress, "result" | "pause">> {
+  if (dossier.progress.starts > MOST_STARTS) {
+    return { result: blocked(`${MOST_STARTS} workers died or were cut off while they worked on it`) };
+  }
+  try {
+    const result = await station.execute(job, dossier.order.story).catch(asBlocked);
+    return { result: JSON.parse(maskedJson(result, job.journal.mask)) };
+  } catch (error) {
+    return { pause: job.journal.mask(`On the worker ${station.name}: ${messageOf(everyonesTrouble(error) ?? error)}`) };
+  }
+}
