@@ -46,29 +46,30 @@ export function settingsFor(role: Role, config: Config, root: string): AgentSett
 
 /** Finds now what would fail at the first agent call. */
 export function assertAgentsUsable(config: Config, root: string): void {
-  for (const role of ROLES) {
-    const { backend, command } = settingsFor(role, config, root);
-    if (backend === "anthropic" && !process.env.ANTHROPIC_API_KEY?.trim()) {
-      throw new UsageError(
-        `ANTHROPIC_API_KEY is not set, and the ${role} uses the anthropic backend. Export the key, or choose another \`agent.backend\` in adscaile.yaml.`,
-      );
-    }
-    if (backend === "claude-code" && Bun.which(command?.[0] ?? "claude") === null) {
-      throw new UsageError(
-        `The ${role} uses the claude-code backend, and ${command?.[0] ?? "claude"} is missing or not executable. Install Claude Code, or give its path as \`agent.command\` in adscaile.yaml.`,
-      );
-    }
-    if (backend !== "command") continue;
-    if (command?.[0] === undefined) {
-      throw new UsageError(
-        `adscaile.yaml: the ${role} uses the command backend. Add \`command: [./my-agent.sh]\` under \`agent\`.`,
-      );
-    }
-    if (Bun.which(command[0]) === null) {
-      throw new UsageError(
-        `adscaile.yaml: the ${role}'s command ${command[0]} is missing or not executable. Check the path, and \`chmod +x\` it.`,
-      );
-    }
+  for (const role of ROLES) assertUsable(settingsFor(role, config, root));
+}
+
+export function assertUsable({ role, backend, command }: AgentSettings): void {
+  if (backend === "anthropic" && !process.env.ANTHROPIC_API_KEY?.trim()) {
+    throw new UsageError(
+      `ANTHROPIC_API_KEY is not set, and the ${role} uses the anthropic backend. Export the key, or choose another \`agent.backend\` in adscaile.yaml.`,
+    );
+  }
+  if (backend === "claude-code" && Bun.which(command?.[0] ?? "claude") === null) {
+    throw new UsageError(
+      `The ${role} uses the claude-code backend, and ${command?.[0] ?? "claude"} is missing or not executable. Install Claude Code, or give its path as \`agent.command\` in adscaile.yaml.`,
+    );
+  }
+  if (backend !== "command") return;
+  if (command?.[0] === undefined) {
+    throw new UsageError(
+      `adscaile.yaml: the ${role} uses the command backend. Add \`command: [./my-agent.sh]\` under \`agent\`.`,
+    );
+  }
+  if (Bun.which(command[0]) === null) {
+    throw new UsageError(
+      `adscaile.yaml: the ${role}'s command ${command[0]} is missing or not executable. Check the path, and \`chmod +x\` it.`,
+    );
   }
 }
 

@@ -15,16 +15,21 @@ export async function openHosting(
   const { repo, config } = project;
   if (base === "HEAD") return undefined;
   const forge = own ?? (await openForge(config, { remoteUrl: remoteUrlOf(repo, config), signal }));
-  if (forge === undefined) {
-    if (config.forge.method === "rebase")
-      throw new UsageError("adscaile.yaml: the local forge merges or squashes. Set forge.method to one of those.");
-    if (await repo.tipOf(base)) return undefined;
-    throw new UsageError(`The base branch "${base}" does not exist. Create it, or change \`base\` in adscaile.yaml.`);
-  }
+  if (forge === undefined) return assertLandsLocally(project, base);
   const remote = new Remote(repo, config.forge.remote, signal, forge);
   await forge.verify?.();
   if (await remote.fetch(base)) return { forge, remote };
   throw new UsageError(
     `The base branch "${base}" is not on ${remote.name}. Push it, or change \`base\` in adscaile.yaml.`,
   );
+}
+
+export async function assertLandsLocally(
+  { repo, config }: Pick<Project, "repo" | "config">,
+  base: string,
+): Promise<undefined> {
+  if (config.forge.method === "rebase")
+    throw new UsageError("adscaile.yaml: the local forge merges or squashes. Set forge.method to one of those.");
+  if (await repo.tipOf(base)) return undefined;
+  throw new UsageError(`The base branch "${base}" does not exist. Create it, or change \`base\` in adscaile.yaml.`);
 }

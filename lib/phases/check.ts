@@ -91,7 +91,12 @@ export async function runCheck(job: Job, slot: Slot, one: Check, commit: string)
   return last;
 }
 
-export async function runOnce(job: Job, slot: Slot, one: Check, known: TestReport | undefined): Promise<Trial> {
+export async function runOnce(
+  job: Pick<Job, "signal" | "journal">,
+  slot: Slot,
+  one: Check,
+  known: TestReport | undefined,
+): Promise<Trial> {
   const { run, junit, timeout } = one;
   if (junit) removeReport(slot, junit);
   try {

@@ -1,24 +1,19 @@
-import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { applyEdits, modify, type ParseError, parse } from "jsonc-parser";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { codeOf, UsageError } from "../../errors.ts";
+import { UsageError } from "../../errors.ts";
 import { oneLine, safeName } from "../../text.ts";
 import { lineAt } from "../../trackers/files/format.ts";
 import { readSaved, readText } from "../../trackers/files/saved.ts";
 import { isFile, writeAtomically } from "../../workspace/files.ts";
 import { catalog, type Entry, loadWorkflow } from "../catalog.ts";
 import { HOW_TO_DRIVE } from "../mcp/words.ts";
+import { create, type SetUpFile } from "./create.ts";
 
 const SERVERS = ".mcp.json";
 
 const servers = z.object({ mcpServers: z.record(z.string(), z.unknown()).optional() });
-
-export interface SetUpFile {
-  path: string;
-  state: "written" | "kept";
-}
 
 /** Writes a slash command for each workflow, and the MCP server's entry. Whatever exists is kept as it is. */
 export async function initClaude(root: string): Promise<SetUpFile[]> {
@@ -28,16 +23,6 @@ export async function initClaude(root: string): Promise<SetUpFile[]> {
     if (entry) files.push(create(root, path, await slashCommand(entry)));
   }
   return files;
-}
-
-function create(root: string, path: string, text: string): SetUpFile {
-  try {
-    if (lstatSync(join(root, path), { throwIfNoEntry: false })) return { path, state: "kept" };
-    writeAtomically(join(root, path), text);
-    return { path, state: "written" };
-  } catch (error) {
-    throw new UsageError(`${path} cannot be written (${codeOf(error)}). Check the folders on the way to it.`);
-  }
 }
 
 async function slashCommand({ name, file }: Entry): Promise<string> {

@@ -1,0 +1,93 @@
+import { commandOf, reasonOf, runOnce } from "../../phases/check.ts";
+import { namesOf } from "../../phases/known-failures.ts";
+import { checksFor } from "../../run/config.ts";
+import type { Check } from "../../run/config-schema.ts";
+import { lockHolder, lockRepository } from "../../run/lock.ts";
+import { duration, oneLine } from "../../text.ts";
+import { isDirty } from "../../workspace/salvage.ts";
+import type { Slot } from "../../workspace/slot.ts";
+import { SlotState } from "../../workspace/slot-record.ts";
+import { Worktree } from "../../workspace/worktree.ts";
+import { openSlots } from "../workspace.ts";
+import { type Finding, failure, ok, type Patient, Unexamined, warning } from "./finding.ts";
+
+const OUTPUT_SHOWN = 800;
+
+const MEND_BASE =
+  "Mend the base. If a fresh checkout lacks something, add `hooks.setup`, `workspace.copy` or `env` to adscaile.yaml.";
+
+/** Leases the first slot, as a run's baseline does. No agent helps with a failed hook, and no pass is remembered. */
+export async function* examineChecks(patient: Patient): AsyncIterable<Finding> {
+  const { repo, signal } = patient;
+  const config = patient.config();
+  const checks = await checksFor(config, repo.root);
+  if (checks.length === 0) {
+    const report = config.proof === "require" ? failure : warning;
+    yield report("There are none, so only the review guards the base.", "Add your test command to `checks`.");
+  }
+  const commit = patient.baseTip();
+  const holder = lockHolder(repo.gitDir);
+  if (holder) throw new Unexamined(`The slots are in use by ${holder}. Run this again when it has ended.`);
+  using _lock = lockRepository(repo.gitDir, "doctor");
+
+  const findings: Finding[] = [];
+  const warn = (message: string): void => void findings.push(warning(message, "Look into the slot."));
+  const { slots } = await openSlots({ repo, config }, { identity: {}, signal, warn });
+  for (const slot of slots.existing()) {
+    if (!(await holdsWork(slot))) continue;
+    throw new Unexamined(`${slot.dir} holds unfinished work. The next run or \`adscaile resume\` puts it away.`);
+  }
+  await slots.recover();
+  try {
+    await slots.lease({}, async (slot) => {
+      const trouble = await enter(patient, slot, commit);
+      if (trouble) return void findings.push(trouble);
+      await slot.scratch(async () => {
+        for (const one of checks) findings.push(await tryCheck(patient, slot, one));
+      });
+    });
+  } finally {
+    yield* findings;
+  }
+}
+
+/** Putting such work away makes commits, and may take a slot from a host agent. That is a run's business. */
+async function holdsWork({ dir, settings, litter }: Slot): Promise<boolean> {
+  const { lease } = new SlotState(`${dir}.jsonl`).record;
+  if (lease?.branch !== undefined || lease?.loan !== undefined) return true;
+  const status = await Worktree.find(settings.repo, dir)?.status();
+  return status !== undefined && isDirty(status, litter);
+}
+
+async function enter(patient: Patient, slot: Slot, commit: string): Promise<Finding | undefined> {
+  const entry = await slot.enter({ commit });
+  if (entry.kind === "ready") return undefined;
+  // What the hook left half done must not pass for somebody's work the next time.
+  const { provisioned = [] } = new SlotState(`${slot.dir}.jsonl`).record;
+  await slot.tree.git(["reset", "--quiet", "--hard"]);
+  await slot.tree.removeUntrackedBut(provisioned);
+  const { hook, result } = entry;
+  return failure(
+    `The ${hook} hook ${result.ending}, so no check was run.${tail(patient, result.output)}`,
+    `Mend \`hooks.${hook}\` in adscaile.yaml. It runs in ${slot.dir}, with only the variables that \`env\` names.`,
+  );
+}
+
+async function tryCheck(patient: Patient, slot: Slot, one: Check): Promise<Finding> {
+  const [name, began] = [`\`${oneLine(commandOf(one), 100)}\``, performance.now()];
+  const first = await runOnce(patient, slot, one, undefined);
+  if (!first.problem) return ok(`${name} passes on the base, in ${duration(performance.now() - began)}.`);
+  const { problem, report, output } = first.timedOut ? first : await runOnce(patient, slot, one, undefined);
+  if (!problem)
+    return warning(`${name} failed, and passed when run again.`, "Mend the flaky test: it can cost attempts.");
+  if (report === undefined)
+    return failure(`On the base, ${reasonOf(one, problem)}.${tail(patient, output)}`, MEND_BASE);
+  return warning(
+    `${name} has failing tests on the base: ${namesOf(report.failing)}.`,
+    "Mend them. Until then, only new failures count.",
+  );
+}
+
+function tail({ journal }: Patient, output: string): string {
+  return `\n${journal.mask(output).trim().slice(-OUTPUT_SHOWN)}`.trimEnd();
+}

@@ -1,0 +1,79 @@
+import { UsageError } from "../../errors.ts";
+import { openForge } from "../../forges/open.ts";
+import { baseName } from "../../run/base.ts";
+import { fill, oneLine } from "../../text.ts";
+import { openTracker } from "../../trackers/open.ts";
+import { slowGit } from "../../workspace/git.ts";
+import { assertLandsLocally } from "../hosting.ts";
+import { remoteUrlOf } from "../project.ts";
+import { diagnosis, type Finding, failure, inTime, ok, type Patient, Unexamined, warning } from "./finding.ts";
+
+const MOST_UNREADABLE = 10;
+const FETCH_TIMEOUT_MS = 10 * 60_000;
+
+export async function* examineTracker(patient: Patient): AsyncIterable<Finding> {
+  const [repo, config] = [patient.repo, patient.config()];
+  const { stories, unreadable } = await inTime(patient, async (signal) => {
+    const tracker = await openTracker(config, { root: repo.root, remoteUrl: remoteUrlOf(repo, config), signal });
+    await tracker.verify?.();
+    return tracker.list();
+  });
+  const { tracker } = config;
+  const where = tracker.kind === "files" ? tracker.path : tracker.kind;
+  const ready = stories.filter((story) => story.ready).length;
+  const howTo = tracker.kind === "files" ? "Write a story, or give one `status: todo`." : `Label one ${tracker.label}.`;
+  yield ready > 0
+    ? ok(`${ready} ${ready === 1 ? "story is" : "stories are"} ready in ${where}.`)
+    : warning(`No story is ready in ${where}.`, howTo);
+  for (const { message } of unreadable.slice(0, MOST_UNREADABLE)) {
+    yield { status: "failure", ...diagnosis(message, "Mend the story.") };
+  }
+  const more = unreadable.length - MOST_UNREADABLE;
+  if (more > 0) yield failure(`${more} more cannot be read.`, "`adscaile stories` names them all.");
+}
+
+export async function* examineForge(patient: Patient): AsyncIterable<Finding> {
+  const [repo, config] = [patient.repo, patient.config()];
+  if (config.forge.kind === "local") return yield ok("Stories are merged here, and nothing is pushed.");
+  await inTime(patient, async (signal) =>
+    (await openForge(config, { remoteUrl: remoteUrlOf(repo, config), signal }))?.verify?.(),
+  );
+  yield ok(`${config.forge.kind} accepts the token for this repository.`);
+}
+
+/** With a forge, it fetches objects and rehearses a push, and no ref moves on either side. */
+export async function* examineBase(patient: Patient): AsyncIterable<Finding> {
+  const { repo, signal, patienceMs } = patient;
+  const config = patient.config();
+  const base = await baseName(repo, config.base);
+  const [remote, remoteUrl] = [config.forge.remote, remoteUrlOf(repo, config)];
+  const forge = await openForge(config, { remoteUrl, signal }).catch(() => {
+    throw new Unexamined("Mend the forge first.");
+  });
+  if (forge === undefined) {
+    await assertLandsLocally({ repo, config }, base);
+    patient.setBaseTip(await repo.resolve(`refs/heads/${base}`));
+    return yield ok(`Stories start from ${base}.`);
+  }
+  if (remoteUrl === undefined) {
+    throw new UsageError(`There is no git remote "${remote}". Add it, or set forge.remote in adscaile.yaml.`);
+  }
+
+  const env = { ...forge.gitEnvironment?.(remoteUrl), SSH_ASKPASS_REQUIRE: "never" };
+  async function git(args: string[], timeout = patienceMs): Promise<string> {
+    const result = await slowGit(repo.root, args, { env, signal, timeout });
+    if (result.ok) return result.stdout;
+    throw new UsageError(
+      `git ${args[0]} on ${remote} ${result.ending} (${oneLine(result.output, 400)}). Check the remote's address, and that its token or key may push with no prompt.`,
+    );
+  }
+  const ref = `refs/heads/${base}`;
+  const [tip] = (await git(["ls-remote", remote, ref])).split("\t");
+  if (!tip) return yield failure(`${base} is not on ${remote}.`, "Push it, or change `base` in adscaile.yaml.");
+  const quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="];
+  await git(["fetch", ...quietly, remote, ref], FETCH_TIMEOUT_MS);
+  patient.setBaseTip(tip);
+  const branch = fill(config.git.branch, { key: `doctor-${Date.now()}`, slug: "test" });
+  await git(["push", "--dry-run", "--no-recurse-submodules", remote, `${tip}:refs/heads/${branch}`]);
+  yield ok(`${base} can be fetched from ${remote}, which accepts the dry run of a push.`);
+}

@@ -1,0 +1,86 @@
+import { stringify } from "yaml";
+import { DEFAULT_BACKLOG } from "./backlog.ts";
+import { SCHEMA_LINE } from "./json-schema.ts";
+import type { Survey } from "./survey.ts";
+
+/** Every detected value goes through the YAML library, so that a branch or a folder may have any name. */
+function block(keys: object): string {
+  return stringify(keys, { lineWidth: 0 }).trimEnd();
+}
+
+function inline(key: string, value: object): string {
+  return `${key}: ${stringify(value, { collectionStyle: "flow", lineWidth: 0 }).trimEnd()}`;
+}
+
+function offer(yaml: string): string {
+  return yaml.replace(/^/gm, "# ");
+}
+
+export function checksOf({ stacks }: Survey): string[] {
+  return [...stacks.flatMap(({ lint }) => lint), ...stacks.flatMap(({ test }) => test ?? [])];
+}
+
+function checks(found: Survey): string {
+  const lines = checksOf(found);
+  if (lines.length > 0) return `# These must pass before a review and before a merge.\n${block({ checks: lines })}`;
+  return "# No test command was found. Name yours, or write `checks: []` if there is none.\n# checks: [./run-tests.sh]";
+}
+
+function hooks({ stacks }: Survey): string | undefined {
+  const setups = stacks.flatMap(({ setup }) => setup ?? []);
+  if (setups.length === 0) return undefined;
+  const inputs = setups.flatMap((setup) => setup.inputs);
+  return `# Stories are built in a worktree of their own. This installs there, and again when these files change.
+${block({ hooks: { setup: setups.map(({ line }) => line).join(" && ") } })}
+  ${inline("setupWhenChanged", inputs)}`;
+}
+
+function ddev(found: Survey): string | undefined {
+  if (!found.ddev) return undefined;
+  const php = found.stacks.find(({ name }) => name === "Composer");
+  const recipe = {
+    hooks: {
+      provision: 'echo "name: adscaile-$(pwd | cksum | cut -d" " -f1)" > .ddev/config.local.yaml && ddev start',
+      snapshot: 'ddev start && ddev snapshot --name "$ADSCAILE_SNAPSHOT"',
+      ...(php && { setup: "ddev composer install" }),
+      restore: 'ddev start && ddev snapshot restore "$ADSCAILE_SNAPSHOT"',
+    },
+    checks: [`ddev exec ${php?.test ?? "./run-tests.sh"}`],
+  };
+  return `# For a DDEV project in each worktree, use these in place of the hooks and checks above. Add your database's
+# import to \`provision\`. The checks then need Docker's socket: read adScaile's docs/databases.md first.
+${offer(block(recipe))}`;
+}
+
+function tracker({ backlogs: [own, ...others], service }: Survey): string {
+  const files = (path: string): string => inline("tracker", { kind: "files", path });
+  const lines = [
+    `# Where the stories are.\n${files(own?.path ?? DEFAULT_BACKLOG)}`,
+    ...others.slice(0, 3).map(({ path }) => `# Or, in its place:\n${offer(files(path))}`),
+  ];
+  if (service === undefined || service.kind === "azure-devops") return lines.join("\n");
+  const issues = `# Or, in its place, the issues labelled ready-for-agent. It needs ${service.token}.`;
+  return [...lines, issues, offer(inline("tracker", { kind: service.kind, url: service.url }))].join("\n");
+}
+
+/** A forge pushes and merges where others see it, so a person switches it on. */
+function forge({ service }: Survey): string | undefined {
+  if (service === undefined) return undefined;
+  const { kind, url, remote, token } = service;
+  return `# Stories are merged here, and nothing is pushed. For pull requests, export ${token} and add:
+${offer(inline("forge", { kind, url, ...(remote !== "origin" && { remote }) }))}`;
+}
+
+export function configText(found: Survey): string {
+  const parts = [
+    `${SCHEMA_LINE}\n# Every key is optional. \`adscaile doctor\` tries them out.`,
+    found.base && `# Stories start from this branch, and land on it.\n${block({ base: found.base })}`,
+    checks(found),
+    hooks(found),
+    ddev(found),
+    tracker(found),
+    forge(found),
+    "# Agents use ANTHROPIC_API_KEY. For a Claude subscription:\n# agent: { backend: claude-code }",
+  ];
+  return `${parts.filter(Boolean).join("\n\n")}\n`;
+}

@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { hostedAt } from "../../forges/hosted.ts";
+import { tryGit } from "../../workspace/git.ts";
+import type { Repository } from "../../workspace/repository.ts";
+import { backlogsOf, type FoundBacklog } from "./backlog.ts";
+import { type Stack, stacksOf } from "./stacks.ts";
+
+export interface Service {
+  kind: "github" | "gitea" | "azure-devops";
+  remote: string;
+  /** Only where the adapter cannot take it from the remote. */
+  url?: string;
+  /** The variable that must hold its token. */
+  token: string;
+}
+
+/** What the files and git's settings say of a repository. Nothing is run, and no server is asked. */
+export interface Survey {
+  base?: string;
+  service?: Service;
+  stacks: Stack[];
+  backlogs: FoundBacklog[];
+  ddev: boolean;
+}
+
+export async function survey(repo: Repository): Promise<Survey> {
+  const remotes = [...repo.settings.keys()].flatMap((key) => key.match(/^remote\.(.+)\.url$/)?.[1] ?? []);
+  const remote = remotes.includes("origin") ? "origin" : remotes[0];
+  return {
+    base: await baseOf(repo, remote),
+    service: remote === undefined ? undefined : serviceOf(repo, remote),
+    stacks: stacksOf(repo.root),
+    backlogs: await backlogsOf(repo),
+    ddev: existsSync(join(repo.root, ".ddev/config.yaml")),
+  };
+}
+
+/** The branch that happens to be checked out is often a feature's, so it comes last. */
+async function baseOf(repo: Repository, remote = "origin"): Promise<string | undefined> {
+  const { stdout } = await tryGit(repo.root, ["symbolic-ref", "--quiet", `refs/remotes/${remote}/HEAD`]);
+  const current = await repo.checkedOutBranch();
+  const usual = ["main", "master", "trunk", "develop"];
+  const likely = [stdout.trim().replace(`refs/remotes/${remote}/`, ""), ...usual.filter((name) => name === current)];
+  for (const name of [...likely, ...usual]) if (name && (await repo.tipOf(name))) return name;
+  return current;
+}
+
+function serviceOf({ root, settings }: Repository, remote: string): Service | undefined {
+  const url = settings.get(`remote.${remote}.url`) ?? "";
+  if (/\/_git\/|ssh\.dev\.azure\.com|\.visualstudio\.com/i.test(url)) {
+    return { kind: "azure-devops", remote, token: "AZURE_DEVOPS_PAT" };
+  }
+  const site = hostedAt(url)?.site;
+  if (site === undefined) return undefined;
+  if (/github/.test(site)) {
+    // An SSH alias, like github-work or github.com-work, is no Enterprise Server.
+    const isEnterprise = site.includes(".") && !/\bgithub\.com\b/.test(site);
+    return { kind: "github", remote, url: isEnterprise ? `${site}/api/v3` : undefined, token: "GITHUB_TOKEN" };
+  }
+  const isGitea = /gitea/.test(site) || existsSync(join(root, ".gitea"));
+  return isGitea ? { kind: "gitea", remote, token: "GITEA_TOKEN" } : undefined;
+}
