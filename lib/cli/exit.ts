@@ -49,6 +49,10 @@ export function sayNext(command: string, repo: string | undefined): void {
   console.error(`Next: ${harmless(inRepo(command, repo))}`);
 }
 
+export function sayReport(run: string, repo: string | undefined): void {
+  console.error(`Report: ${harmless(inRepo(`adscaile report ${run}`, repo))}`);
+}
+
 /** The one thing that a command reports, as JSON or for people. */
 export function report(json: boolean, document: unknown, text: () => string): void {
   process.stdout.write(`${json ? JSON.stringify(document, null, 2) : harmless(text())}\n`);

@@ -26,7 +26,7 @@ export async function handBack(run: Run, story: Assignment, why: Blocked): Promi
   const note = join(stateFolder(run.repo.root), "notes", `${safeName(key)}.md`);
   writeAtomically(note, `# ${oneLine(key)}: ${oneLine(title)}\n\n${text}\n`);
   const reason = oneLine(why.reason, 1000);
-  await closeStory(run, { key, title, branch, outcome: "blocked", reason, note, settled: true }, text);
+  await closeStory(run, { key, title, branch, outcome: "blocked", reason, note, noteText: text, settled: true }, text);
   // If a person reopens it before a resume, its attempts start anew.
   run.forget();
 }

@@ -63,12 +63,12 @@ export function announce(
   { key, title, branch }: Named,
   outcome: Outcome,
   reason: string,
-  more: Partial<Pick<Standing, "note" | "settled">> = {},
+  more: Partial<Pick<Standing, "note" | "noteText" | "settled">> = {},
 ): void {
   const before = run.board.standings.get(key);
   const settled = more.settled ?? outcome !== "waiting";
   const isNews = before?.outcome !== outcome || before.reason !== reason || before.settled !== settled;
   if (!isNews && !run.board.pending.has(key)) return;
   const standing = { key, title, outcome, reason, branch: branch ?? before?.branch, note: more.note, settled };
-  about(run, key).emit({ type: "story", ...standing });
+  about(run, key).emit({ type: "story", ...standing, noteText: more.noteText });
 }

@@ -106,8 +106,10 @@ async function land(run: Run, story: Assignment): Promise<Landing> {
     message: `${commitMessage(run, key, title)}\n\n${trailer(oneLine(key))}\n`,
     objection: (head) => objection(run, story, head),
   });
-  if (landing.kind === "merged")
-    run.emit({ type: "landed", commit: landing.commit, files: changes.map(({ path }) => path) });
+  if (landing.kind === "merged") {
+    const [files, lines] = [changes.map(({ path }) => path), changes.map(({ lines }) => lines ?? {})];
+    run.emit({ type: "landed", commit: landing.commit, files, lines });
+  }
   return landing;
 }
 

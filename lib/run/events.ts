@@ -40,6 +40,8 @@ export interface Standing {
   branch?: string;
   /** The file that holds the hand-back note. */
   note?: string;
+  /** The note itself, because a later hand-back replaces the file. */
+  noteText?: string;
   /** This run will not plan the story again. */
   settled: boolean;
 }
@@ -77,7 +79,8 @@ export type EventBody =
   | { type: "proof"; evidence: Evidence }
   | { type: "verdict"; commit: string; approved: boolean; findings: Finding[] }
   | { type: "proposed"; url: string }
-  | { type: "landed"; commit: string; files: string[] }
+  /** `lines` has an entry for each of `files`, which is empty for a binary one. */
+  | { type: "landed"; commit: string; files: string[]; lines?: { added?: number; removed?: number }[] }
   | { type: "wait"; reason: string; until: number }
   /** Input that was left out. The run goes on, and ends with exit code 1. */
   | { type: "unreadable"; message: string }

@@ -13,7 +13,7 @@ export function planGraph(stories: PlannedStory[]): string {
 }
 
 /** Kahn's algorithm, a layer at a time. A blocker outside the plan gives no order within it. */
-function byDepth(stories: PlannedStory[]): PlannedStory[][] {
+export function byDepth(stories: PlannedStory[]): PlannedStory[][] {
   const planned = new Set(stories.map((story) => story.key));
   const nodes = stories.map((story) => ({ story, open: new Set(story.after.filter((key) => planned.has(key))) }));
   const edges = nodes.flatMap((node) => [...node.open].map((blocker) => ({ blocker, node })));

@@ -92,7 +92,7 @@ function summarizeStory(events: Event[], ms: number): StorySummary | undefined {
   };
 }
 
-function spendOf(events: Event[]): Spend {
+export function spendOf(events: Event[]): Spend {
   const costs = events.filter((event) => event.type === "usage").map((usage) => usage.costUsd);
   const total = costs.reduce((sum: number, cost) => sum + (cost ?? 0), 0);
   // Rounded to a millionth of a dollar, so that 0.1 + 0.2 reads as 0.3.

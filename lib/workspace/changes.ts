@@ -7,6 +7,8 @@ export interface FileChange {
   /** The new blob, or the submodule's new commit. */
   id: string;
   submodule: boolean;
+  /** Missing for a binary file. */
+  lines?: { added: number; removed: number };
 }
 
 const KINDS: Record<string, FileChange["kind"]> = { A: "added", D: "deleted" };
@@ -29,14 +31,19 @@ export async function changesOf(repo: Repository, base: string, head: string): P
 }
 
 async function readChanges(repo: Repository, range: string): Promise<FileChange[]> {
-  const raw = await repo.git([...DIFF, "--raw", "-z", "--no-renames", "--no-abbrev", range]);
-  return [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g)].map(
-    ([, mode, id = "", letter = "", path = ""]) => ({
+  const raw = await repo.git([...DIFF, "--raw", "--numstat", "-z", "--no-renames", "--no-abbrev", range]);
+  // One pattern takes both kinds of record in turn, so that no file's name can pass for a record.
+  const records = [...raw.matchAll(/:\d+ (\d+) \w+ (\w+) (\w)\0([^\0]+)\0|(\d+|-)\t(\d+|-)\t([^\0]+)\0/g)];
+  const counts = new Map(
+    records.map(([, , , , , added, removed, path]) => [
       path,
-      kind: KINDS[letter] ?? "modified",
-      id,
-      submodule: mode === "160000",
-    }),
+      added === "-" ? undefined : { added: Number(added), removed: Number(removed) },
+    ]),
+  );
+  return records.flatMap(([, mode, id = "", letter = "", path]) =>
+    path === undefined
+      ? []
+      : { path, kind: KINDS[letter] ?? "modified", id, submodule: mode === "160000", lines: counts.get(path) },
   );
 }
 

@@ -1,0 +1,20 @@
+import { messageOf } from "../errors.ts";
+import { loadConfig } from "../run/config.ts";
+import type { RunRecord } from "../run/journal.ts";
+import { buildReport, type Report } from "../ui/report/model.ts";
+import { inRepo } from "./exit.ts";
+import { type History, summaryOf } from "./history.ts";
+
+/** `repo` is the `--repo` that was typed. A broken configuration costs the report its prices, and no more. */
+export async function reportOf(history: History, run: RunRecord, repo: string | undefined): Promise<Report> {
+  const warnings: string[] = [];
+  const config = await loadConfig(history.root).catch((error: unknown) => {
+    warnings.push(history.journal.mask(`All-opus is at list prices, because of this: ${messageOf(error)}`));
+  });
+  const report = buildReport(summaryOf(history, run), history.journal.events(run.id), {
+    prices: config?.prices ?? {},
+    now: Date.now(),
+    typed: (command) => inRepo(command, repo),
+  });
+  return { ...report, warnings: [...warnings, ...report.warnings] };
+}

@@ -1,0 +1,124 @@
+import type { Finding } from "../../run/events.ts";
+import { duration, fenced, harmless, listed, oneLine } from "../../text.ts";
+import { counted } from "../words.ts";
+import type { Cost } from "./costs.ts";
+import type { Report } from "./model.ts";
+import { NEEDS, type Need } from "./needs.ts";
+import type { StoryReport } from "./stories.ts";
+import * as say from "./wording.ts";
+
+/** One line that starts no markup, link, formula or mention. */
+function text(words: string): string {
+  return oneLine(words, 6000)
+    .replace(/[\\`*_[\]<>|&~#$]|:(?=\/\/)|(?<=www)\./gi, "\\$&")
+    .replace(/^[-+=]|(?<=^\d+)[.)]/, "\\$&")
+    .replaceAll("@", "@\u2060");
+}
+
+function block(words: string, info = "text"): string {
+  return fenced(harmless(words), info);
+}
+
+function bullets(items: string[], indent = ""): string {
+  return items.map((item) => `${indent}- ${text(item)}`).join("\n");
+}
+
+function table(heads: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.join(" | ")} |`;
+  return rows.length === 0
+    ? ""
+    : [heads, heads.map(() => "---"), ...rows.map((row) => row.map(text))].map(line).join("\n");
+}
+
+function section(title: string, ...parts: string[]): string[] {
+  return parts.some(Boolean) ? [`## ${title}`, ...parts] : [];
+}
+
+export function reportMarkdown(report: Report): string {
+  const { needs, conclusion, approvals, steps, timeline, dependencies, costs, tiers, warnings } = report;
+  const costRow = (role: string, model: string, cost: Cost): string[] => [
+    role,
+    model,
+    say.tokens(cost),
+    say.money(cost),
+    say.money(cost.allOpus),
+  ];
+  const costRows = [...costs.rows.map((row) => costRow(row.role, row.model, row)), costRow("Total", "", costs.total)];
+  const lanes = timeline.lanes.map((lane) => {
+    const [first, last] = [lane.spans[0]?.from ?? 0, lane.spans.at(-1)?.to ?? 0];
+    return [lane.key ?? "The run", say.clock(first), say.clock(last), say.timeByActivity(lane)];
+  });
+  const waiting = dependencies.flat(2).filter(({ after }) => after.length > 0);
+  const parts = [
+    `# ${text(say.headline(report))}`,
+    text(`Run ${report.run}: ${say.subtitle(report)}`),
+    text(
+      say
+        .figures(report)
+        .map((figure) => figure.join(" "))
+        .join(" · "),
+    ),
+    ...section("Needs you", ...(needs.length > 0 ? needs.flatMap(need) : ["Nothing."])),
+    ...(conclusion ? section("Conclusion", block(conclusion.text)) : []),
+    ...say.shelves(report).flatMap(([title, stories]) => section(title, ...stories.flatMap(story))),
+    ...section("Approvals", bullets(approvals.map((approval) => `${approval.gate}: ${say.decision(approval)}`))),
+    ...section("Steps", bullets(steps.map((step) => [step.name, say.doings(step)].filter(Boolean).join(": ")))),
+    ...section("Timeline", table(["Story", "From", "To", "Phases"], lanes)),
+    ...section("Dependencies", bullets(waiting.map(({ key, after }) => `${key} after ${listed(after)}`))),
+    ...(costs.rows.length > 0
+      ? section(
+          "Cost",
+          table(["Role", "Model", "Tokens", "Cost", "All-opus"], costRows),
+          text(say.costRemarks(costs.total).join(" ")),
+        )
+      : []),
+    ...section(
+      "How the tiers did",
+      ...say
+        .rates(tiers)
+        .flatMap(({ title, figure, method, cases }) => [`**${title}: ${figure}.** ${method}`, bullets(cases)]),
+    ),
+    ...section("Warnings", bullets(warnings)),
+  ];
+  return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+function need({ kind, key, title, reason, text: note, url, commands }: Need): string[] {
+  return [
+    `### ${NEEDS[kind]}: ${text([key, title].filter(Boolean).join(" "))}`,
+    text(say.sentence(reason)),
+    note ? block(note) : "",
+    pullRequest(url),
+    block(commands.map(({ why, command }) => `# ${why}\n${command}`).join("\n"), "sh"),
+  ];
+}
+
+function pullRequest(url: string | undefined): string {
+  const address = say.webAddress(url);
+  return url ? `Pull request: ${address ? `<${address}>` : text(url)}` : "";
+}
+
+function story(story: StoryReport): string[] {
+  const { key, title, reason, landed, reviews, evidence, ms } = story;
+  const finding = (one: Finding): string => `${one.severity}: ${oneLine(one.summary, 1000)} ${say.placeOf(one)}`;
+  const files = landed?.files.map((file) => `${file.path} ${say.lineCounts([file])}`.trim()) ?? [];
+  const facts = [
+    bullets([
+      ...(landed
+        ? [`${counted(files.length, "file")} ${say.lineCounts(landed.files)}: ${listed(files, say.ITEMS_SHOWN)}`]
+        : []),
+      ...(ms > 0 ? [`Time ${duration(ms)}, cost ${say.money(story)}`] : []),
+    ]),
+    ...reviews.flatMap((review) => [
+      bullets([say.verdict(review)]),
+      bullets(review.findings.slice(0, say.ITEMS_SHOWN).map(finding), "  "),
+    ]),
+    bullets([
+      ...say.checkLines(story),
+      ...(evidence ? [`Proof: ${say.PROOFS[evidence.proof.kind][1]}`] : []),
+      ...say.cautions(story).map((caution) => `Caution. ${caution}`),
+    ]),
+  ];
+  const heading = `### ${text(`${key} ${title}`)}`;
+  return [heading, text(say.sentence(reason)), pullRequest(story.pullRequest), facts.filter(Boolean).join("\n")];
+}

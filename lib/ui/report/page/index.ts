@@ -1,0 +1,92 @@
+import { oneLine } from "../../../text.ts";
+import type { Report } from "../model.ts";
+import { decision, doings, figures, headline, shelves, subtitle } from "../wording.ts";
+import { costSection, tierSection } from "./costs.ts";
+import { graphSection } from "./graph.ts";
+import { LIVE_SCRIPT } from "./live.ts";
+import { type Content, folded, html, type Markup, prose, section } from "./markup.ts";
+import { bullets, findingList, needCard, storyRow } from "./stories.ts";
+import { STYLE } from "./style.ts";
+import { timelineSection } from "./timeline.ts";
+
+const NEEDS_SHOWN = 10;
+const ROWS_SHOWN = 30;
+
+function allowed(source: string): string {
+  return `'sha256-${Bun.CryptoHasher.hash("sha256", source, "base64")}'`;
+}
+
+/** Our one style sheet and nothing else. A live page may also run its one script, and ask for itself again. */
+export function policyOf(isLive: boolean): string {
+  const live = isLive ? `; script-src ${allowed(LIVE_SCRIPT)}; connect-src 'self'` : "";
+  return `default-src 'none'; style-src ${allowed(STYLE)}; base-uri 'none'; form-action 'none'${live}`;
+}
+
+/** One file that needs no other. Only a live page may be without a run. */
+export function reportPage(report: Report | undefined, isLive = false): string {
+  const head = html`<meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policyOf(isLive)}">
+    <meta name="referrer" content="no-referrer">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>${report ? headline(report) : "No run yet"} · adScaile</title>`;
+  const main = html`<main>${report ? sections(report) : NO_RUN}</main>`;
+  const live = isLive ? `<p id="lost" role="status" hidden></p><script>${LIVE_SCRIPT}</script>` : "";
+  return `<!doctype html>\n<html lang="en"><head>${head}<style>${STYLE}</style></head>\n<body>${main}${live}</body></html>\n`;
+}
+
+const NO_RUN = html`<header id="top"><p class="brand">adScaile</p><h1>No run yet</h1>
+  <p class="remark">Start one with <code>adscaile</code>, and it will show here.</p></header>`;
+
+function sections(report: Report): Content {
+  const { needs, warnings, limits } = report;
+  return [
+    top(report),
+    section(
+      "Needs you",
+      needs.length || undefined,
+      needs.length > 0
+        ? folded("needs", needs, NEEDS_SHOWN, (some) => some.map(needCard))
+        : html`<p class="card">Nothing${report.status === "running" && " so far"}.</p>`,
+    ),
+    conclusion(report),
+    shelves(report).map(([title, stories]) => {
+      const rows = folded(title, stories, ROWS_SHOWN, (some) => some.map(storyRow));
+      return section(title, stories.length, html`<div class="card rows">${rows}</div>`);
+    }),
+    stepsAndApprovals(report),
+    timelineSection(report),
+    graphSection(report),
+    costSection(report),
+    tierSection(report),
+    warnings.length > 0 &&
+      section("Warnings", warnings.length, html`<div class="card">${folded("warnings", warnings, 5, bullets)}</div>`),
+    html`<footer id="end" class="remark">${limits.length > 0 && `Limits: ${limits.join(", ")}.`}
+      Every event: <code>adscaile logs ${report.run}</code></footer>`,
+  ];
+}
+
+function top(report: Report): Markup {
+  const tiles = figures(report).map(([value, label]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`);
+  return html`<header id="top"><p class="brand">adScaile <small>${report.run}</small></p>
+    <h1>${headline(report)}</h1><p class="remark">${subtitle(report)}</p><dl class="figures">${tiles}</dl></header>`;
+}
+
+function conclusion({ conclusion }: Report): Content {
+  if (conclusion === undefined) return false;
+  const { text, findings, file } = conclusion;
+  const unsaid = findings.filter(({ summary }) => !text.includes(summary));
+  const saved = file && html`<p class="remark">Saved as <code>${file}</code></p>`;
+  return section("Conclusion", undefined, html`<div class="card">${prose(text)}${findingList(unsaid)}</div>${saved}`);
+}
+
+function stepsAndApprovals({ steps, approvals }: Report): Content {
+  const decided = approvals.map(
+    (approval) => html`<li><b>${oneLine(approval.gate)}</b>
+      ${approval.how === "automation" && html`<span class="tag warn">automation</span>`} ${decision(approval)}</li>`,
+  );
+  const done = steps.map((step) => html`<li><b>${oneLine(step.name)}</b> <small>${doings(step)}</small></li>`);
+  return [
+    decided.length > 0 && section("Approvals", decided.length, html`<div class="card"><ul>${decided}</ul></div>`),
+    done.length > 0 && section("Steps", done.length, html`<div class="card"><ol>${done}</ol></div>`),
+  ];
+}

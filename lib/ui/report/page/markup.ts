@@ -1,0 +1,71 @@
+import MarkdownIt from "markdown-it";
+import { harmless } from "../../../text.ts";
+
+/** Only this file can make one, so whatever else reaches a page is escaped. */
+class Markup {
+  readonly #source: string;
+
+  constructor(source: string) {
+    this.#source = source;
+  }
+
+  toString(): string {
+    return this.#source;
+  }
+}
+
+export type { Markup };
+export type Content = Markup | string | number | false | undefined | readonly Content[];
+
+function sourceOf(content: Content): string {
+  if (content === false || content === undefined) return "";
+  if (content instanceof Markup) return content.toString();
+  return typeof content === "object" ? content.map(sourceOf).join("") : Bun.escapeHTML(harmless(String(content)));
+}
+
+/** Values are safe between tags and in quoted attributes. An address must also pass `webAddress`. */
+export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+  return new Markup(parts.map((part, index) => part.replace(/\n\s*/g, " ") + sourceOf(values[index])).join(""));
+}
+
+/** With no HTML, link or image, an agent's note can neither load anything nor disguise an address. */
+const markdown = new MarkdownIt({ html: false, breaks: true }).disable([
+  "link",
+  "image",
+  "autolink",
+  "reference",
+  "table",
+]);
+
+export function prose(text: string): Markup {
+  return html`<div class="prose">${new Markup(markdown.render(harmless(text)))}</div>`;
+}
+
+/** The same for a name in every version of a page, so that a live page can tell its parts again. */
+export function idOf(kind: string, name = ""): string {
+  return `${kind}-${Bun.hash(name).toString(36)}`;
+}
+
+export function section(title: string, count: number | undefined, body: Content): Markup {
+  return html`<section id="${idOf("section", title)}">
+    <h2>${title} ${count !== undefined && html`<span class="count">${count}</span>`}</h2>${body}</section>`;
+}
+
+export function fold(id: string, label: Content, body: Content): Markup {
+  return html`<details class="fold" id="${id}"><summary>${label}</summary>${body}</details>`;
+}
+
+const FOLD_SIZE = 50;
+
+/** The first items in the open, and the rest in folds. */
+export function folded<T>(name: string, items: T[], shown: number, view: (some: T[]) => Content): Content {
+  const folds = Array.from({ length: Math.ceil(Math.max(0, items.length - shown) / FOLD_SIZE) }, (_, index) => {
+    const from = shown + index * FOLD_SIZE;
+    const some = items.slice(from, from + FOLD_SIZE);
+    return fold(idOf(`fold${index}`, name), `${from + 1} to ${from + some.length} of ${items.length}`, view(some));
+  });
+  return [
+    view(items.slice(0, shown)),
+    folds.length > 0 && html`<div class="folds" id="${idOf("folds", name)}">${folds}</div>`,
+  ];
+}

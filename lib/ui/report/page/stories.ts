@@ -1,0 +1,95 @@
+import type { Finding, Outcome } from "../../../run/events.ts";
+import { cutMiddle, duration, oneLine } from "../../../text.ts";
+import { counted } from "../../words.ts";
+import { NEEDS, type Need } from "../needs.ts";
+import type { StoryReport } from "../stories.ts";
+import * as say from "../wording.ts";
+import { type Content, html, idOf, type Markup, prose } from "./markup.ts";
+
+const OUTPUT_SHOWN = 1500;
+const TROUBLE = new Set<Need["kind"]>(["blocked", "failed", "killed"]);
+
+export function needCard({ kind, key, title, reason, text, url, commands }: Need): Markup {
+  const steps = commands.map(({ why, command }) => html`<dt>${why}</dt><dd><code>${command}</code></dd>`);
+  return html`<article class="card need ${TROUBLE.has(kind) ? "bad" : "warn"}" id="${idOf(kind, key ?? reason)}">
+    <header><h3>${key && html`<b class="key">${oneLine(key)}</b>`} ${oneLine(title)}</h3>
+      <span class="tag">${NEEDS[kind]}</span></header>
+    <p class="reason">${say.sentence(reason)}</p>
+    ${text && prose(text)}${pullRequest(url)}
+    <dl class="commands">${steps}</dl>
+  </article>`;
+}
+
+export function mark(outcome: Outcome): Markup {
+  return html`<span class="mark ${outcome}" role="img" aria-label="${outcome}">${say.MARKS[outcome]}</span>`;
+}
+
+export function storyRow(story: StoryReport): Markup {
+  const { key, title, outcome, reason, branch, landed, reviews, evidence, phase, ms } = story;
+  const sentBack = reviews.filter(({ approved }) => !approved).length;
+  const left = reviews.at(-1)?.findings.length ?? 0;
+  const cautions = say.cautions(story);
+  const proof = evidence?.proof.kind;
+  const tags = [
+    phase && html`<span class="tag">${say.ACTIVITIES[phase]}</span>`,
+    sentBack > 0 && html`<span class="tag">sent back${sentBack > 1 && ` ${sentBack}×`}</span>`,
+    left > 0 && html`<span class="tag">${counted(left, "finding")}</span>`,
+    cautions.length > 0 && html`<span class="tag warn">${counted(cautions.length, "caution")}</span>`,
+    proof && html`<span class="tag ${proof === "fails-on-base" ? "good" : "warn"}">${say.PROOFS[proof][0]}</span>`,
+  ];
+  const facts = [
+    landed ? `${counted(landed.files.length, "file")} ${say.lineCounts(landed.files)}` : !phase && oneLine(reason),
+    ms > 0 && duration(ms),
+    story.costUsd + story.unpricedCalls > 0 && say.money(story),
+  ];
+  return html`<details class="story" id="${idOf("story", key)}">
+    <summary>${mark(outcome)}<span class="name"><span><b class="key">${oneLine(key)}</b> ${title}</span>
+      <small>${facts.filter(Boolean).join(" · ")}</small></span><span class="tags">${tags}</span></summary>
+    <div class="body">
+      <p>${say.sentence(oneLine(reason, 2000))} ${outcome !== "merged" && branch && html`Branch: <code>${branch}</code>`}</p>
+      ${pullRequest(story.pullRequest)}${changes(story)}
+      ${reviews.length > 0 && html`<h4>Review</h4>`}
+      ${reviews.map((review) => html`<p>${say.verdict(review)}</p>${findingList(review.findings)}`)}
+      ${proofOf(story)}
+      ${cautions.length > 0 && html`<h4>Cautions</h4>${bullets(cautions)}`}
+    </div>
+  </details>`;
+}
+
+export function bullets(items: Content[]): Content {
+  return items.length > 0 && html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
+}
+
+export function findingList(findings: Finding[]): Content {
+  const item = (finding: Finding): Markup =>
+    html`<b>${finding.severity}</b> ${oneLine(finding.summary, 1000)}
+      ${finding.file && html`<code>${say.placeOf(finding)}</code>`}`;
+  return bullets([...findings.slice(0, say.ITEMS_SHOWN).map(item), ...more(findings)]);
+}
+
+function more(items: unknown[]): string[] {
+  return items.length > say.ITEMS_SHOWN ? [`and ${items.length - say.ITEMS_SHOWN} more`] : [];
+}
+
+function pullRequest(url: string | undefined): Content {
+  const address = say.webAddress(url);
+  return (
+    url && html`<p>Pull request: ${address ? html`<a href="${address}" rel="noreferrer">${address}</a>` : url}</p>`
+  );
+}
+
+function changes({ landed }: StoryReport): Content {
+  if (landed === undefined) return false;
+  const files = landed.files
+    .slice(0, say.ITEMS_SHOWN)
+    .map((file) => html`<code>${oneLine(file.path, 400)}</code> <small>${say.lineCounts([file])}</small>`);
+  return html`<h4>Changes</h4>${bullets([...files, ...more(landed.files)])}`;
+}
+
+function proofOf(story: StoryReport): Content {
+  const proof = story.evidence?.proof;
+  if (proof === undefined) return false;
+  const output = proof.kind === "fails-on-base" && `${proof.reason}\n\n${proof.output}`.trim();
+  return html`<h4>Proof</h4>${bullets([...say.checkLines(story), say.PROOFS[proof.kind][1]])}
+    ${output && html`<pre tabindex="0">${cutMiddle(output, OUTPUT_SHOWN)}</pre>`}`;
+}

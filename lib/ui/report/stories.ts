@@ -1,0 +1,70 @@
+import type { Event, Finding, Phase } from "../../run/events.ts";
+import type { Evidence } from "../../run/evidence.ts";
+import { oneLine } from "../../text.ts";
+import { type StorySummary, type Summary, storyOf } from "../summary.ts";
+
+export interface ChangedFile {
+  path: string;
+  /** Missing for a binary file. */
+  added?: number;
+  removed?: number;
+}
+
+export interface Review {
+  commit: string;
+  approved: boolean;
+  findings: Finding[];
+}
+
+export interface StoryReport extends StorySummary {
+  /** What it is doing, while the run is going. */
+  phase?: Phase;
+  noteText?: string;
+  pullRequest?: string;
+  /** Missing for a story that a person merged. */
+  landed?: { commit: string; files: ChangedFile[] };
+  reviews: Review[];
+  evidence?: Evidence;
+  /** Checks that passed only when they were run again. */
+  flaky: string[];
+}
+
+/** Every story with an outcome, and then those that are planned and have none yet. */
+export function storiesOf(summary: Summary, events: Event[]): StoryReport[] {
+  const eventsOf = Map.groupBy(events, storyOf);
+  const told = summary.stories.map((story) => detailed(story, eventsOf.get(story.key) ?? [], summary));
+  const stories = new Map(told.map((story) => [story.key, story]));
+  for (const { key, title } of events.flatMap((event) => (event.type === "planned" ? event.stories : []))) {
+    if (stories.has(key)) continue;
+    const untouched = { ms: 0, costUsd: 0, unpricedCalls: 0, reviews: [], flaky: [] };
+    stories.set(key, { key, title: oneLine(title), outcome: "waiting", reason: "not started", ...untouched });
+  }
+  return [...stories.values()];
+}
+
+function detailed(story: StorySummary, events: Event[], { status }: Summary): StoryReport {
+  const landed = events.findLast((event) => event.type === "landed");
+  const latest = events.findLast((event) => event.type === "phase" || event.type === "story");
+  const flaky = events.flatMap((event) => (event.type === "check" && event.result === "flaky" ? event.command : []));
+  return {
+    ...story,
+    title: oneLine(story.title),
+    phase: status === "running" && latest?.type === "phase" ? latest.phase : undefined,
+    noteText: events.findLast((event) => event.type === "story")?.noteText,
+    // One that an earlier run opened is named only in the reason.
+    pullRequest:
+      events.findLast((event) => event.type === "proposed")?.url ??
+      (story.outcome === "reviewed"
+        ? story.reason.match(/(?:its pull request|to be merged:) (http\S+)/)?.[1]
+        : undefined),
+    landed: landed && {
+      commit: landed.commit,
+      files: landed.files.map((path, index) => ({ path, ...landed.lines?.[index] })),
+    },
+    reviews: events
+      .filter((event) => event.type === "verdict")
+      .map(({ commit, approved, findings }) => ({ commit, approved, findings })),
+    evidence: events.findLast((event) => event.type === "proof")?.evidence,
+    flaky: [...new Set(flaky)],
+  };
+}

@@ -1,0 +1,71 @@
+import { expect, test } from "bun:test";
+import { reportMarkdown } from "../../lib/ui/report/markdown.ts";
+import { reportPage } from "../../lib/ui/report/page/index.ts";
+import { project } from "../support/project.ts";
+import { event, runStarted, standing, usage } from "./events.ts";
+import { reportFrom } from "./report.fixture.ts";
+
+const done = event("run-ended", { status: "done" });
+const commandsOf = ({ commands }) => commands.map(({ command }) => command);
+
+test("all-opus takes the configured prices, and an unknown price never reads as zero", () => {
+  const tokens = { input: 1e6, output: 1e6, cacheRead: 0, cacheWrite: 0 };
+  const prices = { "claude-opus-5-6": { input: 3, output: 4 } };
+  const report = reportFrom([runStarted(), { ...usage("P-1", undefined), tokens }, done], prices);
+  expect(reportMarkdown(report)).toContain("| unknown | \\$7.00 |");
+  expect(reportPage(report)).not.toMatch(/\$0\.00|% of what all-opus/);
+});
+
+test("a pull request that waits is a link only if it is http or https", () => {
+  const waits = (key, url) => [event("proposed", { story: key, url }), standing(key, "reviewed")];
+  const report = reportFrom([runStarted(), ...waits("A", "https://f.invalid/1"), ...waits("B", "javascript:1"), done]);
+  expect(report.needs.map(({ kind }) => kind)).toEqual(["pull-request", "pull-request"]);
+  expect(new Set(reportPage(report).match(/href="[^"]*"/g))).toEqual(new Set(['href="https://f.invalid/1"']));
+});
+
+test.concurrent("a gate waits with its commands, and then shows who decided and what automation passed", async () => {
+  using shop = project({
+    files: {
+      "gates.ts": `import { approval, stage, workflow } from "adscaile";
+export default workflow({ name: "gates", description: "", async run(run) {
+  for (const name of ["one", "two"]) await stage(run, name, (job) => approval(job, name, "A text"));
+} });`,
+    },
+  });
+  const { run } = (await shop.run("run", "gates.ts")).json;
+  const [gate] = (await shop.run("report")).json.needs;
+  expect(gate).toMatchObject({ kind: "gate", title: "one", text: "A text" });
+  expect(commandsOf(gate)[0]).toBe(`adscaile approve ${run}`);
+
+  await shop.cli("approve");
+  expect((await shop.run("report")).json.needs.map(commandsOf)).toEqual([[`adscaile resume ${run}`]]);
+  await shop.cli("resume", "--unattended");
+  const { stdout } = await shop.cli("report", "--format", "md", "--out", "-");
+  expect(stdout).toMatch(/one: Approved by Test.* by command.*two: Passed by automation.*## Steps\n\n- one/s);
+});
+
+test.concurrent("a killed run says how to go on, and bad input is refused with its cure", async () => {
+  using shop = project();
+  expect((await shop.cli("report")).stderr).toContain("no run in this repository yet");
+  shop.agents.implementer = () => void started.child.kill("SIGKILL");
+  const started = shop.start("--story", "P-1");
+  await started.ended;
+  shop.write({ "adscaile.yaml": "nonsense: 1" });
+
+  const { run, needs, warnings } = (await shop.run("report", "--out", "../night.md")).json;
+  expect(needs).toMatchObject([{ kind: "killed", commands: [{ command: `adscaile resume ${run}` }] }]);
+  expect(warnings[0]).toContain("list prices");
+  expect(shop.read("../night.md")).toContain("### Cut off");
+  const refused = await shop.cli("report", "--out", "backlog");
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("is not a file")]);
+});
+
+test.concurrent("a finished task asks for its merge, by a command that works with --repo", async () => {
+  using shop = project();
+  const { branch } = (await shop.run("run", "hotfix", "Mend the title", "--unattended")).json.stories[0];
+  const { needs, steps } = (await shop.run("report", "hotfix", "--repo", shop.dir)).json;
+  expect(needs.map(commandsOf)).toEqual([
+    [`git -C ${shop.dir} diff main...${branch}`, `git -C ${shop.dir} merge ${branch}`],
+  ]);
+  expect(steps).not.toBeEmpty();
+});
