@@ -46,11 +46,11 @@ export function inRepo(command: string, repo: string | undefined): string {
 }
 
 export function sayNext(command: string, repo: string | undefined): void {
-  console.error(`Next: ${harmless(inRepo(command, repo))}`);
+  process.stderr.write(`Next: ${harmless(inRepo(command, repo))}\n`);
 }
 
 export function sayReport(run: string, repo: string | undefined): void {
-  console.error(`Report: ${harmless(inRepo(`adscaile report ${run}`, repo))}`);
+  process.stderr.write(`Report: ${harmless(inRepo(`adscaile report ${run}`, repo))}\n`);
 }
 
 /** The one thing that a command reports, as JSON or for people. */

@@ -1,36 +1,30 @@
 import { copyPrompts } from "../agents/reference.ts";
-import { isOnSubscription } from "../agents/roles.ts";
-import { everyonesTrouble, Halt, Paused, UsageError } from "../errors.ts";
-import { announce } from "../phases/board.ts";
 import type { Run } from "../phases/run.ts";
 import { commitStatuses } from "../phases/statuses.ts";
 import { baseName } from "../run/base.ts";
-import type { Limits } from "../run/budget.ts";
-import { directiveOf, withdrawOffers } from "../run/directives.ts";
+import { withdrawOffers } from "../run/directives.ts";
 import type { Event } from "../run/events.ts";
 import { waitingGates } from "../run/gates.ts";
 import type { RunRecord } from "../run/journal.ts";
 import { lockRepository } from "../run/lock.ts";
-import { dollars, oneLine, shellWord } from "../text.ts";
-import { asDryRun, stepList } from "../ui/dry-run.ts";
-import { progressLine } from "../ui/lines.ts";
-import { type Summary, summarize } from "../ui/summary.ts";
-import { closingTable } from "../ui/table.ts";
 import { keepAwake } from "../workspace/awake.ts";
 import { removeStaleLocks } from "../workspace/stale-locks.ts";
 import { assembleRun } from "./assemble.ts";
-import { exitCodeOf, explain, report, sayNext } from "./exit.ts";
-import { commandLine, type Flags, type Typed, valuesOf } from "./flags.ts";
+import { conclude, forecastOf, reportResult, resultOf } from "./conclusion.ts";
+import { reportOutline, reportRehearsal } from "./dry-run.ts";
+import { explain, sayNext, sayReport } from "./exit.ts";
+import { type Flags, type Typed, valuesOf } from "./flags.ts";
 import { nextFor } from "./history.ts";
 import { isWithHost, refuseSkippedGates, usesHost, withHost } from "./host.ts";
+import { describeLimits, limitsOf } from "./limits.ts";
+import { openNotifier } from "./notify.ts";
+import { openOutput } from "./output.ts";
 import { personAtTerminal, whoIs } from "./person.ts";
 import { openProject } from "./project.ts";
-import { nextTime, RUN_FLAGS, withModels } from "./run-flags.ts";
+import { RUN_FLAGS, withModels } from "./run-flags.ts";
 import { openStandIn } from "./stand-in.ts";
 import { listenForStop } from "./stopping.ts";
 import type { Workflow } from "./workflow.ts";
-
-const BUDGET_USD = 100;
 
 /** Runs a workflow, or goes on with an earlier run of it, and returns the exit code. */
 export async function runWorkflow<F extends Flags>(
@@ -43,16 +37,7 @@ export async function runWorkflow<F extends Flags>(
   const args = valuesOf(typed, workflow.args);
   const changesNothing = workflow.changesNothing?.(args) ?? false;
   const stop = new AbortController();
-  if (flags.dryRun && workflow.execute) {
-    throw new UsageError(`${workflow.name} works on a backlog. For its dry run, give --phasesOnly plan.`);
-  }
-  const outline = flags.dryRun ? workflow.outline?.(args) : undefined;
-  const forReal = `adscaile run ${shellWord(source)}${commandLine({ ...typed, dryRun: undefined, repo: undefined }, { ...workflow.args, ...RUN_FLAGS })}`;
-  if (outline) {
-    report(flags.json, { ...outline.document, dryRun: true }, () => outline.text);
-    sayNext(forReal, flags.repo);
-    return 0;
-  }
+  if (flags.dryRun && reportOutline({ workflow, source, typed })) return 0;
   const needs = workflow.needs?.(args) ?? { checks: !changesNothing, agents: true };
   using project = await (flags.dryRun ? openStandIn : openProject)(flags.repo, {
     tracker: workflow.tracker,
@@ -79,40 +64,36 @@ export async function runWorkflow<F extends Flags>(
     host,
     startedAt: earlier?.startedAt ?? Date.now(),
   };
-  const summarized = (): Summary => {
-    const summary = summarize(id, journal.events(id));
-    return { ...summary, directive: directiveOf(journal, { ...record, status: summary.status }) };
-  };
   if (earlier && isWithHost(journal, earlier, config, repo.root)) {
     journal.saveRun({ ...record, status: "paused" });
-    const summary = summarized();
-    report(flags.json, summary, () => closingTable(summary));
+    reportResult(flags.json, resultOf(journal, record));
     sayNext(nextFor(project, earlier), flags.repo);
     return 3;
   }
-  const until = flags.until === undefined ? undefined : nextTime(flags.until);
-  const limits: Limits = {
-    runUsd: flags.budget ?? (isOnSubscription(config, repo.root) ? undefined : BUDGET_USD),
-    storyUsd: config.storyBudget,
-    until,
-  };
+  const limits = limitsOf(flags, config, repo.root);
+  using output = await openOutput(flags, journal.events(id));
+  const isOnlyPlan = changesNothing && workflow.execute !== undefined;
+  const notifier = openNotifier(flags.dryRun || isOnlyPlan ? undefined : config.notify, project, id, output.show);
   const show = (event: Event): void => {
-    if (flags.dryRun) return;
-    const line = event.type === "next" ? void sayNext(event.command, flags.repo) : progressLine(event);
-    if (line !== undefined)
-      (flags.json || event.type !== "planned" ? process.stderr : process.stdout).write(`${line}\n`);
+    output.show(event);
+    notifier.observe(event);
   };
   const unattended = flags.unattended || flags.dryRun;
-  const person = unattended ? undefined : personAtTerminal(whoIs(repo), stop);
+  const person = unattended ? undefined : output.attend(personAtTerminal(whoIs(repo), stop));
   const attendance = { dry: flags.dryRun, unattended, person };
   const parts = { record, limits, changesNothing, needs, workflow, attendance, signal: stop.signal, show };
-  const run = await assembleRun({ ...project, config }, parts);
+  const run = await assembleRun({ ...project, config }, parts).catch(async (error: unknown) => {
+    // Nobody reads the error of a night that never began.
+    if (!process.stderr.isTTY) await notifier.refused(workflow.name, explain(error));
+    throw error;
+  });
 
   journal.saveRun(record);
   waitingGates(journal).delete(id);
   withdrawOffers(journal, id);
-  const inForce = describeLimits(limits, args);
-  run.emit({ type: "run-started", workflow: workflow.name, base: record.base, limits: inForce, resumed: !!earlier });
+  const inForce = { limits: describeLimits(limits, args), budgetUsd: limits.runUsd };
+  run.emit({ type: "run-started", workflow: workflow.name, base: record.base, resumed: !!earlier, ...inForce });
+  output.announceStop(stop.signal, id);
   const errors: unknown[] = [];
   const attempt = (action: () => Promise<void>) => action().catch((error: unknown) => errors.push(error));
   await attempt(async () => {
@@ -122,14 +103,14 @@ export async function runWorkflow<F extends Flags>(
   });
   if (!changesNothing) await attempt(() => commitStatuses(run));
 
-  const code = conclude(run, record, errors);
-  const summary = summarized();
-  if (!flags.dryRun) report(flags.json, summary, () => closingTable(summary));
-  else if (errors.length > 0) throw errors[0];
-  else {
-    report(flags.json, asDryRun(summary), () => stepList(summary));
-    sayNext(forReal, flags.repo);
-  }
+  const { code, next } = conclude(run, record, errors);
+  const summary = resultOf(journal, record);
+  await notifier.ended(summary, next);
+  output.end(() => {
+    if (flags.dryRun) reportRehearsal({ workflow, source, typed }, summary, errors);
+    else reportResult(flags.json, summary, isOnlyPlan ? forecastOf(journal, record, args) : undefined, limits.runUsd);
+    if (!flags.dryRun && !summary.directive) sayReport(id, flags.repo);
+  });
   return code;
 }
 
@@ -138,35 +119,6 @@ async function recover(run: Run): Promise<void> {
     run.emit({ type: "notice", message: `Removed ${lock}, which git left before the machine last started.` });
   }
   await run.slots.recover();
-}
-
-function conclude(run: Run, record: RunRecord, errors: unknown[]): number {
-  const [error] = errors;
-  const status = errors.length === 0 ? "done" : everyonesTrouble(error) instanceof Paused ? "paused" : "failed";
-  const reason = errors.length === 0 ? undefined : errors.map(explain).join("\n");
-  try {
-    for (const story of run.board.pending.values()) {
-      announce(run, story, "waiting", reason ? `the run ${status}: ${oneLine(reason)}` : "the run ended before it");
-    }
-    run.emit({ type: "run-ended", status, reason });
-    run.journal.saveRun({ ...record, status });
-  } catch (unwritable) {
-    throw error ?? unwritable;
-  }
-  const command = (error instanceof Halt && error.next) || (status === "paused" && `adscaile resume ${run.id}`);
-  if (command) run.emit({ type: "next", command });
-  if (errors.length > 0) return exitCodeOf(error);
-  return run.board.with("blocked").length > 0 || run.board.unreadable.size > 0 ? 1 : 0;
-}
-
-function describeLimits({ runUsd, storyUsd, until }: Limits, args: object): string[] {
-  const counts = Object.entries(args).filter(([, value]) => typeof value === "number");
-  return [
-    ...counts.map(([name, value]) => `${name} ${value}`),
-    runUsd === undefined ? "no budget" : `budget ${dollars(runUsd)}`,
-    ...(storyUsd === Infinity ? [] : [`${dollars(storyUsd)} a story`]),
-    ...(until === undefined ? [] : [`until ${new Date(until).toTimeString().slice(0, 5)}`]),
-  ];
 }
 
 /** Like 20261225-2130-a1b2: sorted by time, and short enough to type. */

@@ -32,7 +32,8 @@ function nothingDone(summary: Summary): string {
   if (summary.steps)
     return `${summary.workflow}: ${summary.status}.${summary.costUsd > 0 ? ` It cost ${cost(summary)}.` : ""}`;
   const spent = summary.costUsd > 0 ? ` The run cost ${cost(summary)}.` : "";
-  if (summary.status !== "done") return `No story was started.${spent}`;
+  if (summary.status === "running") return `The run has no result yet.${spent}`;
+  if (summary.status !== "done") return `The run ${summary.status} before it had a result.${spent}`;
   const asked = summary.costUsd > 0 || summary.unpricedCalls > 0;
   return asked ? `No story was worked on.${spent}` : "No story is ready, so there was nothing to do.";
 }
@@ -57,7 +58,7 @@ function time(ms: number): string {
   return ms === 0 ? "-" : duration(ms);
 }
 
-function cost({ costUsd, unpricedCalls }: Spend): string {
+export function cost({ costUsd, unpricedCalls }: Spend): string {
   if (costUsd === 0) return unpricedCalls > 0 ? "unknown" : "-";
   if (unpricedCalls > 0) return costUsd < 0.005 ? "unknown" : `${dollars(costUsd)}+`;
   return costUsd < 0.005 ? `<${dollars(0.01)}` : dollars(costUsd);

@@ -26,6 +26,11 @@ export function learnSecrets(paths: string[]): void {
   fromFiles = [...fromFiles, ...secretsOf(variables)];
 }
 
+/** From now on every mask also hides this value, whatever its variable is called. */
+export function learnSecret(value: string | undefined): void {
+  fromFiles = [...fromFiles, ...secretsOf([{ SECRET: value }])];
+}
+
 /** Hides the values of variables that are named like secrets, and the passwords in URLs. */
 export function maskFor(...sources: Variables[]): Mask {
   const own = secretsOf(sources);

@@ -41,5 +41,7 @@ test("an unknown price is said, and never shown as nothing", () => {
 
 test("an empty backlog gets a sentence, and a run that failed first is not taken for one", () => {
   expect(table()).toBe("No story is ready, so there was nothing to do.");
-  expect(closingTable(summarize("r", [event("run-ended", { status: "failed" })]))).toBe("No story was started.");
+  expect(closingTable(summarize("r", [event("run-ended", { status: "failed" })]))).toBe(
+    "The run failed before it had a result.",
+  );
 });

@@ -1,0 +1,25 @@
+import { isOnSubscription } from "../agents/roles.ts";
+import type { Limits } from "../run/budget.ts";
+import type { Config } from "../run/config-schema.ts";
+import { dollars } from "../text.ts";
+import { nextTime, type RunValues } from "./run-flags.ts";
+
+const BUDGET_USD = 100;
+
+export function limitsOf({ budget, until }: RunValues, config: Config, root: string): Limits {
+  return {
+    runUsd: budget ?? (isOnSubscription(config, root) ? undefined : BUDGET_USD),
+    storyUsd: config.storyBudget,
+    until: until === undefined ? undefined : nextTime(until),
+  };
+}
+
+export function describeLimits({ runUsd, storyUsd, until }: Limits, args: object): string[] {
+  const counts = Object.entries(args).filter(([, value]) => typeof value === "number");
+  return [
+    ...counts.map(([name, value]) => `${name} ${value}`),
+    runUsd === undefined ? "no budget" : `budget ${dollars(runUsd)}`,
+    ...(storyUsd === Infinity ? [] : [`${dollars(storyUsd)} a story`]),
+    ...(until === undefined ? [] : [`until ${new Date(until).toTimeString().slice(0, 5)}`]),
+  ];
+}
