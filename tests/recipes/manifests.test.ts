@@ -185,3 +185,13 @@ test.concurrent("validate names every problem at its line, however the file was 
     ].map(([line, words, severity = "error"]) => [line, severity, expect.stringContaining(words)]),
   );
 });
+
+test.concurrent.each(['{"should_stop": true}', '{"continue": false}'])(
+  "a guard that prints %s ends the loop",
+  async (json) => {
+    const steps = [note("work"), { id: "guard", is_guard: true, command: `echo '${json}'` }];
+    using shop = withFlow({ steps, loop: { mode: "fixed", max_cycles: 3, stop_when_no_unresolved: false } });
+    expect((await shop.run("run", "flow.yaml")).code).toBe(0);
+    expect(shop.log()).toHaveLength(1);
+  },
+);

@@ -245,6 +245,13 @@ describe.skipIf(!TEMPORAL)("workers", () => {
     expect(Object.keys(shop.remote())).toEqual(["refs/heads/main"]);
   });
 
+  test.concurrent("the doctor says whether a worker is there", async () => {
+    using shop = fleet(server);
+    expect((await shop.cli("doctor")).output).toContain("No worker runs adscaile");
+    await shop.worker();
+    await until(async () => (await shop.cli("doctor")).output.includes("1 worker lately asked"));
+  });
+
   test.concurrent("tests that fail on the base are known to the worker", async () => {
     const report = '<testsuite><testcase name="old"><failure/></testcase><testcase name="fine"/></testsuite>';
     using shop = fleet(server, { config: { checks: [{ run: `echo '${report}' > r.xml; false`, junit: "r.xml" }] } });

@@ -15,9 +15,11 @@ const report = z
   .object({
     confidence: z.number().catch(1),
     quality_score: z.number().catch(1),
-    should_stop: z.boolean().catch(false),
+    should_stop: z.boolean().optional().catch(undefined),
+    continue: z.boolean().catch(true),
   })
-  .catch({ confidence: 1, quality_score: 1, should_stop: false });
+  .catch({ confidence: 1, quality_score: 1, continue: true })
+  .transform(({ continue: goesOn, should_stop = !goesOn, ...scores }) => ({ ...scores, should_stop }));
 
 export interface Reading extends z.infer<typeof report> {
   failure?: string;
