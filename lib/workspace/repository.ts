@@ -68,7 +68,8 @@ export class Repository implements Location, Disposable {
   }
 
   async find(revision: string): Promise<string | undefined> {
-    const id = this.#relatives.get(revision) ?? (await this.objects.read(revision))?.id;
+    const id =
+      this.#relatives.get(revision) ?? looseRef(this.gitDir, revision) ?? (await this.objects.read(revision))?.id;
     if (id !== undefined && /^[0-9a-f]{40,}\^/.test(revision)) this.#relatives.set(revision, id);
     return id;
   }
@@ -83,8 +84,8 @@ export class Repository implements Location, Disposable {
     return this.find(`refs/heads/${branch}`);
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.resolve(`${commit}^{tree}`);
+  async treeOf(commit: string): Promise<string> {
+    return this.resolve(`${looseRef(this.gitDir, commit) ?? commit}^{tree}`);
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
@@ -147,6 +148,19 @@ export class Repository implements Location, Disposable {
 
   [Symbol.dispose](): void {
     this.objects.close();
+  }
+}
+
+/** A story looks up its branch and the base some twenty times. Undefined proves nothing: the ref may be packed. */
+function looseRef(gitDir: string, name: string): string | undefined {
+  const isHead = /^worktrees\/[^/]+\/HEAD$/.test(name);
+  if (!isHead && !name.startsWith("refs/heads/")) return undefined;
+  try {
+    const text = readFileSync(join(gitDir, name), "utf8").trim();
+    if (isHead && text.startsWith("ref: refs/")) return looseRef(gitDir, text.slice("ref: ".length));
+    return /^[0-9a-f]{40,64}$/.test(text) ? text : undefined;
+  } catch {
+    return undefined;
   }
 }
 
