@@ -18,7 +18,7 @@ const TIER_OF: Record<Role, keyof typeof TIERS> = {
 const TIMEOUT_MS = 45 * 60_000;
 const MAX_TURNS = 200;
 
-export function modelId(name: string): string {
+function modelId(name: string): string {
   return Object.entries(TIERS).find(([tier]) => tier === name.toLowerCase())?.[1] ?? name;
 }
 

@@ -6,7 +6,7 @@ interface Node {
   after: string[];
 }
 
-export function dependentsOf<T extends Node>(nodes: T[]): Map<string, T[]> {
+function dependentsOf<T extends Node>(nodes: T[]): Map<string, T[]> {
   const dependents = new Map<string, T[]>(nodes.map(({ key }) => [key, []]));
   for (const node of nodes) for (const blocker of new Set(node.after)) dependents.get(blocker)?.push(node);
   return dependents;

@@ -68,7 +68,7 @@ export function overLimit(maxStories: number): string {
   return `a run starts at most ${maxStories} (--maxStories)`;
 }
 
-export function sameKey(a: string, b: string): boolean {
+function sameKey(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
 

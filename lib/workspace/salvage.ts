@@ -1,6 +1,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { git, tryGit } from "./git.ts";
+import type { Slot } from "./slot.ts";
 import type { Worktree, WorktreeStatus } from "./worktree.ts";
 
 const UNCHECKED = ["-c", "commit.gpgsign=false", "commit", "--quiet", "--no-verify"];
@@ -14,6 +15,32 @@ export async function commitUnchecked(tree: Worktree, litter: string[], message:
   await tree.stageAllBut(litter);
   const nothingStaged = (await tryGit(tree.dir, ["diff", "--cached", "--quiet", "--ignore-submodules=dirty"])).ok;
   if (!nothingStaged || tree.isMerging) await tree.git([...UNCHECKED, "-m", message]);
+}
+
+/** Commits what an agent has left in a slot to the story's branch. */
+export async function salvage(slot: Slot, message: string): Promise<void> {
+  const { tree, litter, settings } = slot;
+  const status = await slot.statusOnBranch();
+  if (status.dirtySubmodules.length > 0) {
+    settings.warn(`Work inside a submodule is kept in ${await keepSubmodules(tree, status.dirtySubmodules)}.`);
+  }
+  if (isDirty(status, litter) || tree.isMerging) await commitUnchecked(tree, litter, message);
+}
+
+/** An agent has left the branch. What builds on it becomes the branch, and anything else is set aside. */
+export async function backOnBranch(slot: Slot, branch: string, status: WorktreeStatus): Promise<WorktreeStatus> {
+  const { tree, litter } = slot;
+  const tip = await tree.repo.tipOf(branch);
+  tree.forgetOperations();
+  if (tip === undefined || (await tree.repo.contains(status.head, tip))) {
+    await tree.git(["update-ref", "--no-deref", `refs/heads/${branch}`, status.head]);
+    await tree.git(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
+    return { ...status, branch };
+  }
+  const kept = await setAside(tree, status, litter);
+  slot.settings.warn(`The agent left ${branch}. What it did elsewhere is kept as ${kept}.`);
+  await tree.git(["checkout", "--quiet", "--force", branch, "--"]);
+  return tree.status();
 }
 
 /** Keeps commits and files that belong to no story's branch under a ref of their own, which it returns. */

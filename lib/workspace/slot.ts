@@ -5,7 +5,7 @@ import { type Entry, type Hooks, hookPause, isSetUp, runHook, setUpKey } from ".
 import { undoLoan, unsalvage } from "./loan.ts";
 import type { Access, Place } from "./place.ts";
 import type { Repository } from "./repository.ts";
-import { commitUnchecked, isDirty, keepSubmodules, setAside } from "./salvage.ts";
+import { backOnBranch, isDirty, salvage, setAside } from "./salvage.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { disarmNested } from "./sandbox/nested.ts";
 import { type Lease, type SlotRecord, SlotState } from "./slot-record.ts";
@@ -153,25 +153,11 @@ export class Slot implements Place {
 
   /** The worktree's status, with HEAD back on the lease's branch wherever an agent has left it. */
   async statusOnBranch(): Promise<WorktreeStatus> {
-    const { repo, warn } = this.settings;
     const branch = this.#record.lease?.branch;
     this.tree.removeLocks(branch);
     await this.#disarm();
     const status = await this.tree.status();
-    if (branch === undefined || status.branch === branch) return status;
-
-    const tip = await repo.tipOf(branch);
-    this.tree.forgetOperations();
-    if (tip === undefined || (await repo.contains(status.head, tip))) {
-      await this.tree.git(["update-ref", "--no-deref", `refs/heads/${branch}`, status.head]);
-      await this.tree.git(["symbolic-ref", "HEAD", `refs/heads/${branch}`]);
-      return { ...status, branch };
-    }
-    warn(
-      `The agent left ${branch}. What it did elsewhere is kept as ${await setAside(this.tree, status, this.litter)}.`,
-    );
-    await this.tree.git(["checkout", "--quiet", "--force", branch, "--"]);
-    return this.tree.status();
+    return branch === undefined || status.branch === branch ? status : backOnBranch(this, branch, status);
   }
 
   /** Says that the work is all committed, so that there is nothing to look for when the lease ends. */
@@ -206,7 +192,7 @@ export class Slot implements Place {
     }
     this.#checkedOut = false;
     if (this.#tree !== undefined) {
-      if (lease.holdsWork && !this.#isFinished) await this.#salvage(lease);
+      if (lease.holdsWork && !this.#isFinished) await salvage(this, lease.salvageMessage);
       this.#state.updateLease({ holdsWork: false });
       if (lease.branch !== undefined && this.#isFinished) await this.tree.detach(lease.branch);
       else if (lease.branch !== undefined) await this.tree.git(["checkout", "--quiet", "--force", "--detach"]);
@@ -274,18 +260,6 @@ export class Slot implements Place {
     if (status) this.#state.update({ litter: status.untracked });
     if (this.#record.lease?.branch !== undefined) this.#state.updateLease({ holdsWork: true });
     return { kind: "ready" };
-  }
-
-  async #salvage(lease: Lease): Promise<void> {
-    const status = await this.statusOnBranch();
-    if (status.dirtySubmodules.length > 0) {
-      this.settings.warn(
-        `Work inside a submodule is kept in ${await keepSubmodules(this.tree, status.dirtySubmodules)}.`,
-      );
-    }
-    if (isDirty(status, this.litter) || this.tree.isMerging) {
-      await commitUnchecked(this.tree, this.litter, lease.salvageMessage);
-    }
   }
 
   /** Between a sandboxed command, or a checkout of what it committed, and our own git. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { freePort } from "../waiting.ts";
 
 export const GITEA = Bun.which("gitea");
-export const PASSWORD = "made-up-password-1";
+const PASSWORD = "made-up-password-1";
 /** So small that a handful of anything needs several pages. */
 export const PAGE_MAXIMUM = 3;
 
