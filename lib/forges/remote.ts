@@ -8,6 +8,7 @@ import type { Forge } from "./forge.ts";
 
 /** About half an hour. A remote that has never answered gets few: its address is likely wrong. */
 const [TRIES, FIRST_TRIES] = [36, 3];
+const PROBE = "refs/adscaile/probe";
 const BAD_TOKEN = /Authentication failed|could not read (Username|Password)|Permission denied|returned error: 40[13]/;
 
 export type Pushed = { kind: "pushed" } | { kind: "moved" } | { kind: "refused"; reason: string };
@@ -27,6 +28,18 @@ export class Remote {
     if (url === undefined)
       throw new UsageError(`There is no git remote "${name}". Add it, or set forge.remote in adscaile.yaml.`);
     this.#url = url;
+  }
+
+  /** Throws if the remote cannot be read. Once it has answered, an outage is waited out. */
+  async verify(): Promise<void> {
+    await this.fetchRef(PROBE, PROBE);
+  }
+
+  /** The same remote, for work that ends with another signal. */
+  until(signal: AbortSignal): Remote {
+    const remote = new Remote(this.repo, this.name, signal, this.forge);
+    remote.#hasAnswered = this.#hasAnswered;
+    return remote;
   }
 
   refOf(branch: string): string {
@@ -61,19 +74,20 @@ export class Remote {
   }
 
   /** Deletes a merged branch, unless it has moved on from `tip`. */
-  delete(branch: string, tip: string): Promise<void> {
-    return this.deleteRefs({ [`refs/heads/${branch}`]: tip });
+  async delete(branch: string, tip: string): Promise<void> {
+    await this.deleteRefs({ [`refs/heads/${branch}`]: tip });
   }
 
-  async deleteRefs(tips: Record<string, string>): Promise<void> {
-    await this.#push(Object.entries(tips).flatMap(([ref, tip]) => [`--force-with-lease=${ref}:${tip}`, `:${ref}`]));
+  deleteRefs(tips: Record<string, string>): Promise<Pushed> {
+    return this.#push(Object.entries(tips).flatMap(([ref, tip]) => [`--force-with-lease=${ref}:${tip}`, `:${ref}`]));
   }
 
   async #push(what: string[]): Promise<Pushed> {
     const options = ["--porcelain", "--no-follow-tags", "--no-recurse-submodules"];
     const { ok, output } = await this.#git(["push", ...options, this.name, ...what], /^!\t|remote ref does not exist/m);
     if (ok) return { kind: "pushed" };
-    return /\t\[rejected\]/.test(output) ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
+    const hasMoved = output.includes("\t[rejected]") && !output.includes("\t[remote rejected]");
+    return hasMoved ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
   }
 
   /** Waits out a lost network. A failure that matches `answer` is the remote's answer, and is returned. */

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import pLimit from "p-limit";
 import { Paused } from "../errors.ts";
 import type { Remote } from "../forges/remote.ts";
+import type { Execution } from "../phases/outcomes.ts";
 import type { Event } from "../run/events.ts";
 import { type Job, runFolder } from "../run/job.ts";
 import { type Dossier, type Progress, writeDossier } from "./dossier.ts";
@@ -61,7 +62,12 @@ export class Checkpoints {
   /** Once the slot is left, everything is committed, and even a conversation can be taken up again. */
   pushLast(job: Job, end: Pick<Progress, "result" | "pause">): Promise<void> {
     this.#steps = stepsOf(job);
-    return this.push(job, end);
+    return this.push(job, { ...end, starts: this.#dossier.progress.starts - 1 });
+  }
+
+  /** Ends the story where it last stood, with none of the commits and logs that have come since. */
+  pushOnly(result: Execution): Promise<void> {
+    return this.#inTurn(() => this.#write({ ...this.#dossier.progress, result }));
   }
 
   push(job: Job, more: Partial<Progress>): Promise<void> {
@@ -80,12 +86,16 @@ export class Checkpoints {
         transcripts: { ...before.transcripts, ...this.#transcripts(job) },
         ...more,
       };
-      const written = await writeDossier(this.remote, { order, progress }, this.#dossier);
-      if (written === undefined) throw new Superseded("Another worker has taken the story over.");
-      this.#dossier = written;
+      await this.#write(progress);
       // People have approved a frozen branch as it is.
       if (tip !== this.#branchAt && !order.story.frozen) await this.#pushBranch(order.story.branch, progress);
     });
+  }
+
+  async #write(progress: Progress): Promise<void> {
+    const written = await writeDossier(this.remote, { order: this.#dossier.order, progress }, this.#dossier);
+    if (written === undefined) throw new Superseded("Another worker has taken the story over.");
+    this.#dossier = written;
   }
 
   /** Only over a tip of our own line. The dossier holds the commits in any case. */

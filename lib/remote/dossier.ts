@@ -11,7 +11,7 @@ const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
 /** The parts that are taken as they come were written by the same build. */
 const progressSchema = z.object({
-  /** Temporal's number of the attempt that holds the story, and how many have held it. */
+  /** Temporal's number of the attempt that holds the story, and how many have taken it and not handed it over. */
   attempt: z.number(),
   starts: z.number(),
   tip: commit,
@@ -37,6 +37,16 @@ export interface Dossier {
   commit: string;
   order: Order;
   progress: Progress;
+}
+
+export class PushRefused extends UsageError {
+  constructor(
+    remote: Remote,
+    ref: string,
+    readonly reason: string,
+  ) {
+    super(`${remote.name} refuses a push to ${ref}: ${reason} Allow pushes to refs/adscaile/*.`);
+  }
 }
 
 export function dossierRef(key: string): string {
@@ -73,5 +83,5 @@ export async function writeDossier(
   if (pushed.kind !== "refused") return pushed.kind === "pushed" ? { commit: id, order, progress } : undefined;
   // Two pushes in one moment meet at the remote's own lock, and it words that as a refusal.
   if ((await remote.fetchRef(ref, ref)) !== before?.commit) return undefined;
-  throw new UsageError(`${remote.name} refuses a push to ${ref}: ${pushed.reason} Allow pushes to refs/adscaile/*.`);
+  throw new PushRefused(remote, ref, pushed.reason);
 }

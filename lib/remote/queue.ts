@@ -1,9 +1,9 @@
-import type { ActivityExecutionDescription, ActivityHandle, Client } from "@temporalio/client";
+import type { ActivityExecutionDescription, Client } from "@temporalio/client";
 import { Paused, UsageError } from "../errors.ts";
 import { duration } from "../text.ts";
 import { AwakeTimer } from "../workspace/timer.ts";
+import { Activity, promptly } from "./activity.ts";
 import {
-  ACTIVITY,
   connectionOptions,
   type Ending,
   installed,
@@ -14,14 +14,13 @@ import {
   unreachable,
 } from "./temporal.ts";
 
-const TICK_MS = 1000;
-const CALL_MS = 5000;
 const UNTAKEN_MS = 3000;
 /** How long a story that is called back may take to hand its work over. */
 const RECALL_MS = 30_000;
 const ACTIVITY_QUEUE = 2;
 
 export interface Watcher {
+  /** It is not waited for, so that a slow git remote delays no recall. If it fails, the story is called back. */
   hear(pulse: Pulse): Promise<void>;
   /** Whether to call the story back. */
   mustRecall(): boolean;
@@ -58,7 +57,7 @@ export class TaskQueue {
   /** Those that have asked for work in the last few minutes. Each name holds its build. */
   async workers(): Promise<string[]> {
     const { namespace, taskQueue: name } = this.settings;
-    const { pollers } = await this.#call(() =>
+    const { pollers } = await promptly(this.client, () =>
       this.client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE }),
     );
     return pollers.map(({ identity }) => identity ?? "");
@@ -66,44 +65,30 @@ export class TaskQueue {
 
   /** Starts the order's activity or attaches to it, and follows it to its end. */
   async follow(summons: Summons, watcher: Watcher): Promise<Ending> {
+    const { client, settings } = this;
+    const activity = new Activity(client, settings, summons);
     const since = Date.now();
-    let recall: { reason?: unknown; at: number } | undefined;
-    let [handle, wake]: [ActivityHandle<Ending>?, Promise<unknown>?] = [];
-    let [stall, isOutOfPatience] = [this.#untaken(), false];
-    using patience = new AwakeTimer(this.settings.patience, () => (isOutOfPatience = true));
+    const recall = new Recall();
+    let stall = this.noWorker;
+    using patience = new AwakeTimer(settings.patience, () => recall.begin(new Paused(`${stall}\nThen resume.`)));
 
-    for (;;) {
-      if (watcher.mustRecall()) recall ??= { at: Date.now() };
-      if (isOutOfPatience) recall ??= { at: Date.now(), reason: new Paused(stall) };
-      let seen: ActivityExecutionDescription | undefined;
-      try {
-        handle ??= await this.#start(summons);
-        if (recall) await this.#call(async () => handle?.cancel("Called back by the coordinator")).catch(() => {});
-        seen = await this.#describe(handle);
-      } catch (error) {
-        if (error instanceof Error && error.name === "ActivityExecutionNotFoundError") return {};
-        stall = unreachable(this.settings, error);
-        this.#say("down", `${stall} It is tried for ${duration(this.settings.patience)}.`);
+    for (; ; await activity.nextLook()) {
+      if (watcher.mustRecall()) recall.begin();
+      const sight = await activity.look({ cancel: recall.hasBegun });
+      if (sight.kind === "unreachable") {
+        if (recall.hasBegun) return recall.end();
+        stall = unreachable(settings, sight.error);
+        this.#say("down", `${stall} It is tried for ${duration(settings.patience)}.`);
+        continue;
       }
+      if (sight.pulse) watcher.hear(sight.pulse).catch((error: unknown) => recall.begin(error));
+      if (sight.kind === "ended") return recall.end(sight.ending);
+      if (recall.isOverdue) return recall.end();
 
-      const pulse = await seen?.getHeartbeatDetails<Pulse>();
-      if (pulse) await watcher.hear(pulse).catch((reason: unknown) => (recall ??= { at: Date.now(), reason }));
-      if (seen ? seen.status !== "RUNNING" || (recall && Date.now() - recall.at > RECALL_MS) : recall) {
-        if (recall?.reason) throw recall.reason;
-        return (await seen?.getResult<Ending>()) ?? {};
-      }
-      if (seen) {
-        const refusal = await this.#observe(seen, since);
-        if (refusal) recall ??= { at: Date.now(), reason: new Paused(refusal) };
-        if (Date.now() - this.#lastWork < UNTAKEN_MS) patience.restart();
-        stall = this.#untaken();
-      }
-      // The result only ends the wait early. What it is, and any error on the way, the next look shows.
-      wake ??= handle
-        ?.result()
-        .catch(() => Bun.sleep(TICK_MS))
-        .finally(() => (wake = undefined));
-      await Promise.race([Bun.sleep(TICK_MS), ...(wake ? [wake] : [])]);
+      stall = this.noWorker;
+      const refusal = await this.#observe(sight.seen, since);
+      if (refusal) recall.begin(new Paused(refusal));
+      if (Date.now() - this.#lastWork < UNTAKEN_MS) patience.restart();
     }
   }
 
@@ -123,44 +108,31 @@ export class TaskQueue {
     this.#say("untaken", `${this.noWorker}\nThe run waits for ${duration(this.settings.patience)}, and then pauses.`);
   }
 
-  #untaken(): string {
-    return `${this.noWorker}. Then resume.`;
-  }
-
-  async #start(summons: Summons): Promise<ActivityHandle<Ending>> {
-    const { activity } = this.client;
-    const id = `adscaile-${summons.order}`;
-    const start = () =>
-      activity.start<Ending>(ACTIVITY, {
-        id,
-        args: [summons],
-        taskQueue: this.settings.taskQueue,
-        // Each agent call and check has its own time limit, and the dossier counts the workers that were lost.
-        startToCloseTimeout: "7 days",
-        heartbeatTimeout: this.settings.takeoverAfter,
-        retry: { initialInterval: "1s", backoffCoefficient: 1 },
-        idConflictPolicy: "USE_EXISTING",
-        idReusePolicy: "REJECT_DUPLICATE",
-      });
-    return this.#call(start).catch((error: unknown) => {
-      if (error instanceof Error && error.name === "ActivityExecutionAlreadyStartedError")
-        return activity.getHandle(id);
-      throw error;
-    });
-  }
-
-  #describe(handle: ActivityHandle): Promise<ActivityExecutionDescription> {
-    return this.#call(() =>
-      handle.describe({ includeHeartbeatDetails: true, includeLastFailure: true, includeOutcome: true }),
-    );
-  }
-
-  #call<T>(request: () => Promise<T>): Promise<T> {
-    return this.client.withDeadline(Date.now() + CALL_MS, request);
-  }
-
   #say(topic: string, message: string): void {
     if (!this.#said.has(topic)) this.warn(message);
     this.#said.add(topic);
+  }
+}
+
+/** Calling a story back from its worker. The first cause counts. */
+class Recall {
+  #begun: { at: number; error: unknown } | undefined;
+
+  begin(error?: unknown): void {
+    this.#begun ??= { at: Date.now(), error };
+  }
+
+  get hasBegun(): boolean {
+    return this.#begun !== undefined;
+  }
+
+  get isOverdue(): boolean {
+    return this.#begun !== undefined && Date.now() - this.#begun.at > RECALL_MS;
+  }
+
+  /** Throws the cause, if that was an error. */
+  end(ending: Ending = {}): Ending {
+    if (this.#begun?.error) throw this.#begun.error;
+    return ending;
   }
 }

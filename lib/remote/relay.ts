@@ -17,7 +17,9 @@ export function relayInto(run: Job): (job: Job, news: Pick<Progress, "events"> &
     for (const event of events.filter(({ type, relayed }) => !seen.has(relayed) && !OURS_ALONE.includes(type))) {
       seen.add(event.relayed);
       const transcript = event.type === "agent-started" && { transcript: pathOf(event.transcript) };
-      const ours: Event = { ...event, ...transcript, scope: job.path + event.scope, story: job.key };
+      // A worker's clock that runs ahead would lengthen the whole run in the report.
+      const at = Math.min(event.at, Date.now());
+      const ours: Event = { ...event, ...transcript, at, scope: job.path + event.scope, story: job.key };
       job.emit(ours);
       if (event.type === "wait") job.budget.hold(event.until, event.reason);
     }

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { everyonesTrouble, messageOf, Paused } from "../errors.ts";
-import { Remote } from "../forges/remote.ts";
+import type { Remote } from "../forges/remote.ts";
 import { asBlocked, blocked } from "../phases/outcomes.ts";
 import { about, type Execute } from "../phases/run.ts";
 import { Base } from "../run/base.ts";
@@ -9,7 +9,7 @@ import { createJob, type Job, type Resources, runFolder } from "../run/job.ts";
 import { safeName } from "../text.ts";
 import { maskedJson } from "../workspace/secrets.ts";
 import { Checkpoints, Superseded } from "./checkpoints.ts";
-import { type Dossier, type Progress, readDossier, writeDossier } from "./dossier.ts";
+import { type Dossier, type Progress, PushRefused, readDossier, writeDossier } from "./dossier.ts";
 import { budgetUnder, configUnder, unpack } from "./order.ts";
 import { type Pulse, type Summons, withGrace } from "./temporal.ts";
 
@@ -23,6 +23,7 @@ const TICK_MS = 1000;
 export interface Station extends Pick<Resources, "repo" | "config" | "journal" | "slots"> {
   name: string;
   build: string;
+  remote: Remote;
   execute: Execute;
   show(event: Event): void;
 }
@@ -37,7 +38,7 @@ export interface Shift extends Summons {
 /** One attempt at one story: claims its dossier, goes on from where that stands, and writes down how it ended. */
 export async function workShift(station: Station, shift: Shift): Promise<void> {
   const { repo, config, journal } = station;
-  const remote = new Remote(repo, config.forge.remote, withGrace(shift.signal, GRACE_MS));
+  const remote = station.remote.until(withGrace(shift.signal, GRACE_MS));
   const dossier = await claim(remote, shift);
   if (dossier === undefined) return;
   const { order, progress } = dossier;
@@ -71,11 +72,10 @@ export async function workShift(station: Station, shift: Shift): Promise<void> {
 
   wipe();
   unpack(job, order, progress);
-  await repo.moveBranch(branch, progress.tip, progress.tips);
-  job.emit({
-    type: "notice",
-    message: `${progress.starts > 1 ? "taken over" : "taken"} by the worker ${station.name}`,
-  });
+  const kept = await repo.moveBranch(branch, progress.tip, progress.tips);
+  const taken = progress.events.length > 0 ? "taken over" : "taken";
+  job.emit({ type: "notice", message: `${taken} by the worker ${station.name}` });
+  if (kept) job.emit({ type: "notice", message: `What that worker had not pushed is kept in its clone as ${kept}.` });
   const ticks = setInterval(() => checkpoints.pushIfDue(job).catch((error: unknown) => lost.abort(error)), TICK_MS);
   const onImplemented = (): Promise<void> => checkpoints.push(job, { implemented: true });
   const end = await perform(station, { ...job, onImplemented }, dossier).finally(() => clearInterval(ticks));
@@ -85,20 +85,28 @@ export async function workShift(station: Station, shift: Shift): Promise<void> {
     if (tip !== undefined) await repo.deleteBranch(branch, tip);
     await repo.inTurn(() => repo.git(["update-ref", "-d", shift.ref]));
   } catch (error) {
-    if (!(error instanceof Superseded)) throw error;
-    job.emit({ type: "warning", message: `${error.message} What was done here stays on this clone's ${branch}.` });
+    const stays = `What was done stays on ${branch} in the clone of the worker ${station.name}.`;
+    if (error instanceof Superseded) return job.emit({ type: "warning", message: `${error.message} ${stays}` });
+    if (!(error instanceof PushRefused)) throw error;
+    // If the remote takes this push, it is the story's own content that it objects to: a large file, or a secret.
+    await checkpoints.pushOnly(blocked(journal.mask(`${remote.name} refuses its work: ${error.reason} ${stays}`)));
   } finally {
     wipe();
   }
 }
 
-/** Undefined if the order is finished or withdrawn, or a later attempt has it. */
+/** Undefined if the order is finished, or a later attempt has it. */
 async function claim(remote: Remote, { ref, order, attempt }: Shift): Promise<Dossier | undefined> {
   // A worker that was only cut off from Temporal may still be writing.
   for (let tries = 0; tries < CLAIMS; tries++) {
     const found = await readDossier(remote, ref);
-    if (found?.order.id !== order || found.progress.attempt >= attempt || found.progress.result) return undefined;
-    const progress = { ...found.progress, attempt, starts: found.progress.starts + 1 };
+    if (found?.order.id !== order) {
+      throw new Paused(
+        `${remote.name} does not have the order in ${ref}. It was withdrawn, or the coordinator uses another remote. Give each repository its own temporal.taskQueue.`,
+      );
+    }
+    if (found.progress.attempt >= attempt || found.progress.result) return undefined;
+    const progress = { ...found.progress, attempt, starts: found.progress.starts + 1, pause: undefined };
     const claimed = await writeDossier(remote, { order: found.order, progress }, found);
     if (claimed) return claimed;
   }

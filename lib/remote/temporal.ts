@@ -75,6 +75,8 @@ export function unreachable({ address, namespace }: TemporalSettings, error: unk
 /** Aborted a while after `signal` is, so that what is stopping can still hand its work over. */
 export function withGrace(signal: AbortSignal, ms: number): AbortSignal {
   const later = new AbortController();
-  signal.addEventListener("abort", () => setTimeout(() => later.abort(signal.reason), ms).unref(), { once: true });
+  const countDown = () => setTimeout(() => later.abort(signal.reason), ms).unref();
+  if (signal.aborted) countDown();
+  else signal.addEventListener("abort", countDown, { once: true });
   return later.signal;
 }

@@ -34,12 +34,13 @@ export async function serve(station: Station, settings: TemporalSettings, servin
   });
   const options = connectionOptions(settings, station.repo.root);
   const inHand = new Map<string, { stop: AbortController; ended: Promise<unknown> }>();
+  const warn = (message: string): void => station.show({ type: "warning", message, at: Date.now(), scope: "" });
 
   async function executeStory(given: unknown): Promise<Ending> {
     const summons = summonsSchema.safeParse(given).data;
     if (summons?.build !== station.build) {
       const message = `The worker ${station.name} refuses the work: it runs ${station.build}, and the coordinator ${oneLine(summons?.build ?? "another version")}.`;
-      station.show({ type: "warning", message, at: Date.now(), scope: "" });
+      warn(message);
       throw ApplicationFailure.retryable(message, REFUSAL);
     }
     const context = Context.current();
@@ -59,8 +60,9 @@ export async function serve(station: Station, settings: TemporalSettings, servin
         (error: unknown) => ({ trouble: oneLine(station.journal.mask(`${station.name}: ${messageOf(error)}`), 600) }),
       );
     inHand.set(summons.ref, { stop, ended });
-    const ending = await ended;
+    const ending: Ending = await ended;
     clearInterval(beat);
+    if (ending.trouble) warn(ending.trouble);
     if (inHand.get(summons.ref)?.stop === stop) inHand.delete(summons.ref);
     if (serving.signal.aborted) throw new Interrupted(`The worker ${station.name} was shut down.`);
     return ending;

@@ -126,9 +126,15 @@ export class Repository implements Location, Disposable {
     const tip = await this.tipOf(branch);
     if (tip === commit) return undefined;
     const isLost = tip !== undefined && !known.includes(tip) && !(await this.contains(commit, tip));
-    const kept = isLost ? `refs/adscaile/kept/${safeName(branch)}-${tip.slice(0, 8)}` : undefined;
-    if (kept && tip) await this.git(["update-ref", kept, tip]);
+    const kept = isLost ? await this.keep(branch, tip) : undefined;
     await this.git(["update-ref", `refs/heads/${branch}`, commit]);
+    return kept;
+  }
+
+  /** Gives a name to a commit that the branch does not hold, and returns it. */
+  async keep(branch: string, commit: string): Promise<string> {
+    const kept = `refs/adscaile/kept/${safeName(branch)}-${commit.slice(0, 8)}`;
+    await this.git(["update-ref", kept, commit]);
     return kept;
   }
 

@@ -36,6 +36,10 @@ export default command(flags, async ({ slots: size, workflow: name = "adscaile",
   if (!execute) throw new UsageError(`${file} has no \`execute\` function, so there is nothing for a worker to do.`);
   if (usesHost(config, repo.root)) throw new UsageError("A worker cannot use the host backend. Choose another.");
   assertAgentsUsable(config, repo.root);
+  // It would find no common history for a branch that began before the cut, and hand the story back.
+  if ((await repo.git(["rev-parse", "--is-shallow-repository"])) === "true") {
+    throw new UsageError("This clone is shallow, and a worker needs the whole history. Run: git fetch --unshallow");
+  }
 
   const stop = new AbortController();
   using _lock = lockRepository(repo.gitDir, "a worker");
@@ -56,9 +60,10 @@ export default command(flags, async ({ slots: size, workflow: name = "adscaile",
   removeStaleLocks(repo.gitDir);
   await slots.recover();
   // Without access to the remote, it would take stories and could do none.
-  await new Remote(repo, config.forge.remote, stop.signal).fetchRef("refs/adscaile/probe", "refs/adscaile/probe");
+  const remote = new Remote(repo, config.forge.remote, stop.signal);
+  await remote.verify();
 
-  const station = { repo, config, journal: history.journal, slots, execute, show };
+  const station = { repo, remote, config, journal: history.journal, slots, execute, show };
   const identity = { name: `${hostname()}/${process.pid}`, build: buildOf(file) };
   const ready = `The worker ${identity.name} takes ${counted(size, "story", "stories")} at once from "${temporal.taskQueue}" (${identity.build}).`;
   await serve({ ...station, ...identity }, temporal, {

@@ -1,0 +1,75 @@
+import type { ActivityExecutionDescription, ActivityHandle, Client } from "@temporalio/client";
+import { ACTIVITY, type Ending, type Pulse, type Summons, type TemporalSettings } from "./temporal.ts";
+
+const TICK_MS = 1000;
+const CALL_MS = 5000;
+
+export type Sight =
+  | { kind: "running"; seen: ActivityExecutionDescription; pulse?: Pulse }
+  | { kind: "ended"; ending?: Ending; pulse?: Pulse }
+  | { kind: "unreachable"; error: unknown };
+
+export function promptly<T>(client: Client, request: () => Promise<T>): Promise<T> {
+  return client.withDeadline(Date.now() + CALL_MS, request);
+}
+
+/** One order's standalone activity. The first look starts it, or attaches to it. */
+export class Activity {
+  #handle: ActivityHandle<Ending> | undefined;
+  #ended: Promise<unknown> | undefined;
+
+  constructor(
+    readonly client: Client,
+    readonly settings: TemporalSettings,
+    readonly summons: Summons,
+  ) {}
+
+  async look({ cancel }: { cancel: boolean }): Promise<Sight> {
+    try {
+      this.#handle ??= await this.#start();
+      const handle = this.#handle;
+      if (cancel) await promptly(this.client, () => handle.cancel("Called back by the coordinator")).catch(() => {});
+      const details = { includeHeartbeatDetails: true, includeLastFailure: true, includeOutcome: true };
+      const seen = await promptly(this.client, () => handle.describe(details));
+      const pulse = await seen.getHeartbeatDetails<Pulse>();
+      if (seen.status === "RUNNING") return { kind: "running", seen, pulse };
+      return { kind: "ended", ending: await seen.getResult<Ending>(), pulse };
+    } catch (error) {
+      return isNamed(error, "ActivityExecutionNotFoundError") ? { kind: "ended" } : { kind: "unreachable", error };
+    }
+  }
+
+  /** Waits a second, or less if the activity ends. How it ended, and any error on the way, the next look shows. */
+  async nextLook(): Promise<void> {
+    this.#ended ??= this.#handle
+      ?.result()
+      .catch(() => Bun.sleep(TICK_MS))
+      .finally(() => (this.#ended = undefined));
+    await Promise.race([Bun.sleep(TICK_MS), ...(this.#ended ? [this.#ended] : [])]);
+  }
+
+  #start(): Promise<ActivityHandle<Ending>> {
+    const { client, settings, summons } = this;
+    const id = `adscaile-${summons.order}`;
+    const start = () =>
+      client.activity.start<Ending>(ACTIVITY, {
+        id,
+        args: [summons],
+        taskQueue: settings.taskQueue,
+        // Each agent call and check has its own time limit, and the dossier counts the workers that were lost.
+        startToCloseTimeout: "7 days",
+        heartbeatTimeout: settings.takeoverAfter,
+        retry: { initialInterval: "1s", backoffCoefficient: 1 },
+        idConflictPolicy: "USE_EXISTING",
+        idReusePolicy: "REJECT_DUPLICATE",
+      });
+    return promptly(client, start).catch((error: unknown) => {
+      if (isNamed(error, "ActivityExecutionAlreadyStartedError")) return client.activity.getHandle(id);
+      throw error;
+    });
+  }
+}
+
+function isNamed(error: unknown, name: string): boolean {
+  return error instanceof Error && error.name === name;
+}

@@ -1,0 +1,32 @@
+import type { Assignment } from "../phases/assignment.ts";
+import { heldElsewhere } from "../phases/setup.ts";
+import type { Job } from "../run/job.ts";
+import type { Progress } from "./dossier.ts";
+
+/** Where the coordinator last left a story's branch, by key. If it stands elsewhere, a person has been at it. */
+function lastLeft({ journal }: Job) {
+  return journal.facts<string>("branch-left-at");
+}
+
+/** Notes the tip with which a story goes out. Undefined is a story with no branch yet. */
+export function noteDeparture(job: Job, { key }: Assignment, tip: string | undefined): void {
+  if (tip === undefined) lastLeft(job).delete(key);
+  else lastLeft(job).set(key, tip);
+}
+
+/** Moves the coordinator's branch up to the workers' tip, unless a person has changed, removed or checked it out. */
+export async function followWorkers(job: Job, { key, branch }: Assignment, { tip, tips }: Progress): Promise<void> {
+  const left = lastLeft(job).get(key);
+  if (left === tip) return;
+  const ours = await job.repo.tipOf(branch);
+  const isUntouched =
+    ours === undefined ? left === undefined : tips.includes(ours) || (await job.repo.contains(tip, ours));
+  if (!isUntouched || (await heldElsewhere(job, branch))) return;
+  await job.repo.moveBranch(branch, tip, tips);
+  lastLeft(job).set(key, tip);
+}
+
+export async function branchHolds({ repo }: Job, { branch }: Assignment, commit: string): Promise<boolean> {
+  const ours = await repo.tipOf(branch);
+  return ours !== undefined && repo.contains(ours, commit);
+}
