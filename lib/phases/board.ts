@@ -1,5 +1,6 @@
 import type { Event, Outcome, Standing } from "../run/events.ts";
 import type { Job } from "../run/job.ts";
+import { recordOf } from "./records.ts";
 import { about } from "./run.ts";
 
 type Named = Pick<Standing, "key" | "title" | "branch">;
@@ -63,12 +64,13 @@ export function announce(
   { key, title, branch }: Named,
   outcome: Outcome,
   reason: string,
-  more: Partial<Pick<Standing, "note" | "noteText" | "settled">> = {},
+  more: Partial<Pick<Standing, "note" | "noteText" | "settled" | "held">> = {},
 ): void {
   const before = run.board.standings.get(key);
   const settled = more.settled ?? outcome !== "waiting";
   const isNews = before?.outcome !== outcome || before.reason !== reason || before.settled !== settled;
   if (!isNews && !run.board.pending.has(key)) return;
   const standing = { key, title, outcome, reason, branch: branch ?? before?.branch, note: more.note, settled };
-  about(run, key).emit({ type: "story", ...standing, noteText: more.noteText });
+  const pullRequest = outcome === "reviewed" ? recordOf(run, key)?.proposal?.url : undefined;
+  about(run, key).emit({ type: "story", ...standing, noteText: more.noteText, pullRequest, held: more.held });
 }

@@ -23,7 +23,7 @@ export interface Candidate {
 export type Landing =
   | { kind: "merged"; commit: string }
   | { kind: "conflict"; files: string[] }
-  | { kind: "in-the-way"; reason: string }
+  | { kind: "in-the-way"; reason: string; protectedPaths?: string[] }
   | (Red & { ci?: boolean })
   | Waiting
   | Blocked;

@@ -20,15 +20,19 @@ import { approvalOf } from "./verdicts.ts";
 const REPAIRS = 3;
 const CI_REPAIRS = 2;
 
+type Ending = Exclude<Landing, { kind: "conflict" | "red" }>;
+
 /** Lands a reviewed story and closes its ticket, or says why it waits, or hands it back. */
 export async function merge(run: Run, story: Assignment): Promise<void> {
-  const result = await landWithRepairs(run, story).catch((error: unknown) =>
-    // The work is approved, and a forge that says no is no fault of it.
-    error instanceof Refused ? ({ kind: "in-the-way", reason: error.message } as const) : asBlocked(error),
+  const result = await landWithRepairs(run, story).catch(
+    (error: unknown): Ending =>
+      // The work is approved, and a forge that says no is no fault of it.
+      error instanceof Refused ? { kind: "in-the-way", reason: error.message } : asBlocked(error),
   );
   run.stepAside();
   if (result.kind === "merged") await closeMerged(run, story, result.commit);
-  if (result.kind === "in-the-way") announce(run, story, "reviewed", result.reason);
+  if (result.kind === "in-the-way")
+    announce(run, story, "reviewed", result.reason, { held: { protectedPaths: result.protectedPaths } });
   if (result.kind === "waiting") announce(run, story, "waiting", result.reason, { settled: result.settled });
   if (result.kind === "blocked") await handBack(repairScope(run, story), story, result);
 }
@@ -57,7 +61,7 @@ async function mergeIfWanted(run: Run, standing: Standing): Promise<void> {
   await merge(about(run, standing.key), assignmentOf(run, ticket.story));
 }
 
-async function landWithRepairs(run: Run, story: Assignment): Promise<Exclude<Landing, { kind: "conflict" | "red" }>> {
+async function landWithRepairs(run: Run, story: Assignment): Promise<Ending> {
   for (;;) {
     const { repairing, repairs = 0, ciRepairs = 0 } = recordOf(run, story.key) ?? {};
     if (repairing) {
@@ -95,7 +99,7 @@ async function land(run: Run, story: Assignment): Promise<Landing> {
   const edits = protectedEdits(run, changes);
   if (edits.paths.length > 0 && edits.digest !== released) {
     const reason = `it changes ${listed(edits.paths)}, which is protected. Look at it, then run \`adscaile approve ${shellWord(key)}\``;
-    return { kind: "in-the-way", reason };
+    return { kind: "in-the-way", reason, protectedPaths: edits.paths };
   }
 
   run.emit({ type: "phase", phase: "merge" });

@@ -16,7 +16,7 @@ export async function present(run: Run, story: Assignment): Promise<{ kind: "rev
   const obstacle =
     published?.kind === "waiting" ? published : await markIfWanted(run, story.key, { status: "in-review", url });
   if (obstacle) announce(run, story, "waiting", obstacle.reason, { settled: true });
-  else if (published?.kind === "in-the-way") announce(run, story, "reviewed", published.reason);
+  else if (published?.kind === "in-the-way") announce(run, story, "reviewed", published.reason, { held: {} });
   else announce(run, story, "reviewed", `approved, and waits to be merged${url ? `: ${url}` : ""}`);
   return { kind: obstacle ? "waiting" : "reviewed" };
 }

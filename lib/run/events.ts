@@ -42,6 +42,10 @@ export interface Standing {
   note?: string;
   /** The note itself, because a later hand-back replaces the file. */
   noteText?: string;
+  /** Of a reviewed story, whichever run opened it. */
+  pullRequest?: string;
+  /** A reviewed story cannot land until a person acts. Without this, it only waits for its turn. */
+  held?: { protectedPaths?: string[] };
   /** This run will not plan the story again. */
   settled: boolean;
 }

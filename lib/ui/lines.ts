@@ -113,7 +113,7 @@ function withReason(what: string, reason: string | undefined): string {
 }
 
 function short(commit: string): string {
-  return commit.slice(0, 7);
+  return commit.slice(0, 8);
 }
 
 function clock(at: number): string {

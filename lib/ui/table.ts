@@ -14,6 +14,8 @@ type Row = [story: string, outcome: string, reason: string, time: string, cost: 
 export function closingTable(summary: Summary): string {
   const { stories, conclusion, directive } = summary;
   if (directive !== undefined) return directiveText(directive);
+  if (conclusion !== undefined && stories.length > 0)
+    return `${conclusion}\n\n${closingTable({ ...summary, conclusion: undefined })}`;
   if (conclusion !== undefined) return summary.costUsd > 0 ? `${conclusion}\n\nIt cost ${cost(summary)}.` : conclusion;
   if (stories.length === 0) return [nothingDone(summary), ...remarks(summary)].map((text) => wrapped(text)).join("\n");
 

@@ -23,6 +23,43 @@ test("a pull request that waits is a link only if it is http or https", () => {
   expect(new Set(reportPage(report).match(/href="[^"]*"/g))).toEqual(new Set(['href="https://f.invalid/1"']));
 });
 
+test("what holds a story is told by its event, whatever its reason says", () => {
+  const lookAlike = "it changes x, which is protected. Look at it: its pull request https://f.invalid/9";
+  const { needs } = reportFrom([
+    runStarted(),
+    standing("A", "reviewed", { held: { protectedPaths: ["adscaile.yaml"] } }),
+    standing("B", "reviewed", { held: {}, pullRequest: "https://f.invalid/1" }),
+    standing("C", "reviewed", { held: {}, reason: lookAlike }),
+    standing("D", "reviewed"),
+  ]);
+  expect(needs.map(({ kind, url }) => [kind, url])).toEqual([
+    ["protected", undefined],
+    ["pull-request", "https://f.invalid/1"],
+    ["merge", undefined],
+  ]);
+});
+
+test("a review that finds fault is no failed run, and a failed run leads to its log", () => {
+  const failed = [event("run-ended", { status: "failed", reason: "`a <b>` fails" }), event("next", { command: "x" })];
+  const found = event("conclusion", { text: "No.", findings: [{ severity: "high", summary: "VAT" }] });
+  const review = reportMarkdown(reportFrom([runStarted({ workflow: "review" }), found, ...failed]));
+  expect(review).toMatch(/1 for you · 1 finding ·.*### Not passed: review/s);
+  const broken = reportFrom([runStarted(), ...failed]);
+  expect(broken.needs.map(commandsOf)).toEqual([[`adscaile logs ${broken.run}`, "x"]]);
+  expect(reportPage(broken)).toContain("<code>a &lt;b&gt;</code> fails");
+});
+
+test.concurrent("a host agent's step says where its message is, and is not asked for once it is handed in", async () => {
+  using shop = project();
+  const { run, directive } = (await shop.run("run", "hotfix", "Mend the cart", "--host")).json;
+  const [{ id, messageFile }] = directive.dispatches;
+  const [asked] = (await shop.run("report")).json.needs;
+  expect(asked.reason).toContain(messageFile);
+  expect(commandsOf(asked)).toEqual([`adscaile hand-in ${id} --file ANSWER`, `adscaile resume ${run}`]);
+  await shop.cli("hand-in", id, "--answer", "A brief.");
+  expect((await shop.run("report")).json.needs.map(commandsOf)).toEqual([[`adscaile resume ${run}`]]);
+});
+
 test.concurrent("a gate waits with its commands, and then shows who decided and what automation passed", async () => {
   using shop = project({
     files: {

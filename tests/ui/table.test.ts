@@ -39,6 +39,11 @@ test("an unknown price is said, and never shown as nothing", () => {
   expect(text).not.toContain("$0.00");
 });
 
+test("a recipe's conclusion does not hide that its branch is unchecked", () => {
+  const found = event("conclusion", { text: "review: passed.", findings: [] });
+  expect(table(found, standing("A", "committed", { reason: "UNCHECKED" }))).toMatch(/^review: passed.*UNCHECKED/s);
+});
+
 test("an empty backlog gets a sentence, and a run that failed first is not taken for one", () => {
   expect(table()).toBe("No story is ready, so there was nothing to do.");
   expect(closingTable(summarize("r", [event("run-ended", { status: "failed" })]))).toBe(

@@ -89,7 +89,7 @@ function need({ kind, key, title, reason, text: note, url, commands }: Need): st
     text(say.sentence(reason)),
     note ? block(note) : "",
     pullRequest(url),
-    block(commands.map(({ why, command }) => `# ${why}\n${command}`).join("\n"), "sh"),
+    commands.length === 0 ? "" : block(commands.map(({ why, command }) => `# ${why}\n${command}`).join("\n"), "sh"),
   ];
 }
 

@@ -11,10 +11,11 @@ export const NEEDS = {
   paused: "Paused",
   killed: "Cut off",
   failed: "Failed",
+  verdict: "Not passed",
   blocked: "Blocked",
   protected: "Protected path",
   "pull-request": "Pull request",
-  merge: "Ready to merge",
+  merge: "Yours to merge",
   unreadable: "Left out",
   next: "Next step",
 } as const;
@@ -63,12 +64,16 @@ export function needsOf(summary: Summary, events: Event[], stories: StoryReport[
   }));
 }
 
-function ofRun({ run, status, reason = "", directive }: Summary, latest: Event[], next: string | undefined): Need[] {
+function ofRun(summary: Summary, latest: Event[], next: string | undefined): Need[] {
+  const { run, workflow, status, reason = "", directive, conclusion, stories } = summary;
   if (status === "running" || status === "done") return [];
   const resume = { why: "Go on", command: `adscaile resume ${run}` };
   if (status === "failed") {
-    const command = next ?? `adscaile logs ${run}`;
-    const commands = [{ why: next ? "Clear it up, then" : "See what happened", command }];
+    const again = next ? [{ why: "Clear it up, then", command: next }] : [];
+    // A run that only looks and finds fault has done its job.
+    if (conclusion !== undefined && stories.length === 0)
+      return [{ kind: "verdict", title: workflow, reason, commands: again }];
+    const commands = [{ why: "See why", command: `adscaile logs ${run}` }, ...again];
     return [{ kind: "failed", title: "The run failed", reason, commands }];
   }
   if (!latest.some(({ type }) => type === "run-ended")) {
@@ -82,7 +87,7 @@ function ofRun({ run, status, reason = "", directive }: Summary, latest: Event[]
       { why: "Or send it back", command: `adscaile reject ${run} --reason "…"` },
       { ...resume, why: "Then go on" },
     ];
-    const why = gate.file ? `Read or edit ${gate.file}` : "The run waits for your decision on this";
+    const why = gate.file ? `Read or edit \`${gate.file}\`` : "The run waits for your decision on this";
     return [{ kind: "gate", title: gate.gate, reason: why, text: gate.text, commands }];
   }
   const paused = { kind: "paused", title: "The run is paused" } as const;
@@ -90,10 +95,18 @@ function ofRun({ run, status, reason = "", directive }: Summary, latest: Event[]
     return [{ ...paused, reason: `"${gate.gate}" has been ${gate.state}`, commands: [resume] }];
   }
   const dispatches = directive && directive.kind !== "user_approve" ? directive.dispatches : [];
-  const handIns = dispatches.map((one) => ({ why: `Hand in the ${one.role}'s work`, command: handInCommand(one) }));
-  return [
-    { ...paused, reason, commands: handIns.length > 0 ? handIns : [{ ...resume, command: next ?? resume.command }] },
-  ];
+  if (dispatches.length > 0) {
+    const tasks = dispatches.map(
+      ({ role, messageFile, folder }) => `The ${role} follows \`${messageFile}\` in \`${folder}\`.`,
+    );
+    const handIns = dispatches.map((one) => ({ why: `Hand in the ${one.role}'s work`, command: handInCommand(one) }));
+    return [
+      { ...paused, reason: [reason, ...tasks].join("\n"), commands: [...handIns, { ...resume, why: "Then go on" }] },
+    ];
+  }
+  if (next?.startsWith("adscaile hand-in "))
+    return [{ ...paused, reason: "The host agent's work has been handed in", commands: [resume] }];
+  return [{ ...paused, reason, commands: [{ ...resume, command: next ?? resume.command }] }];
 }
 
 function handedBack({ key, title, reason, noteText }: StoryReport): Need {
@@ -107,23 +120,21 @@ function handedBack({ key, title, reason, noteText }: StoryReport): Need {
 }
 
 function unmerged(story: StoryReport, base: string, isRunning: boolean): Need[] {
-  const { key, title, outcome, reason, branch, pullRequest: url, evidence } = story;
+  const { key, title, outcome, reason, branch, pullRequest: url, held, evidence } = story;
   const look = branch ? [{ why: "Look at it", command: `git diff ${shellWord(`${base}...${branch}`)}` }] : [];
   const about = { key, title, reason, url };
   if (outcome === "committed" && branch) {
     const commands = [...look, { why: "Merge it", command: `git merge ${shellWord(branch)}` }];
     return [{ kind: "merge", ...about, commands }];
   }
-  const isOnlyInLine = reason.startsWith("approved, and waits");
-  if (outcome !== "reviewed" || (isRunning && isOnlyInLine)) return [];
+  if (outcome !== "reviewed" || (isRunning && !held)) return [];
 
   const merge = { why: "Merge what waits", command: "adscaile --phasesOnly merge" };
-  const held = reason.match(/^(it changes .*, which is protected)\. Look at it/)?.[1];
-  const foreseen = isOnlyInLine && evidence && evidence.protectedEdits.length > 0;
-  const why = held ?? (foreseen ? `it changes ${listed(evidence.protectedEdits)}, which is protected` : undefined);
-  if (why !== undefined) {
+  // One that has not come to its merge yet will be held for the edits that its review saw.
+  const paths = (held ? held.protectedPaths : evidence?.protectedEdits) ?? [];
+  if (paths.length > 0) {
     const commands = [...look, { why: "Allow it", command: `adscaile approve ${shellWord(key)}` }, merge];
-    return [{ kind: "protected", ...about, reason: why, commands }];
+    return [{ kind: "protected", ...about, reason: `it changes ${listed(paths)}, which is protected`, commands }];
   }
   return [{ kind: url ? "pull-request" : "merge", ...about, commands: url ? [merge] : [...look, merge] }];
 }

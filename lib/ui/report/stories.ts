@@ -1,4 +1,4 @@
-import type { Event, Finding, Phase } from "../../run/events.ts";
+import type { Event, Finding, Phase, Standing } from "../../run/events.ts";
 import type { Evidence } from "../../run/evidence.ts";
 import { oneLine } from "../../text.ts";
 import { type StorySummary, type Summary, storyOf } from "../summary.ts";
@@ -20,6 +20,7 @@ export interface StoryReport extends StorySummary {
   /** What it is doing, while the run is going. */
   phase?: Phase;
   noteText?: string;
+  held?: Standing["held"];
   pullRequest?: string;
   /** Missing for a story that a person merged. */
   landed?: { commit: string; files: ChangedFile[] };
@@ -44,19 +45,16 @@ export function storiesOf(summary: Summary, events: Event[]): StoryReport[] {
 
 function detailed(story: StorySummary, events: Event[], { status }: Summary): StoryReport {
   const landed = events.findLast((event) => event.type === "landed");
+  const standing = events.findLast((event) => event.type === "story");
   const latest = events.findLast((event) => event.type === "phase" || event.type === "story");
   const flaky = events.flatMap((event) => (event.type === "check" && event.result === "flaky" ? event.command : []));
   return {
     ...story,
     title: oneLine(story.title),
     phase: status === "running" && latest?.type === "phase" ? latest.phase : undefined,
-    noteText: events.findLast((event) => event.type === "story")?.noteText,
-    // One that an earlier run opened is named only in the reason.
-    pullRequest:
-      events.findLast((event) => event.type === "proposed")?.url ??
-      (story.outcome === "reviewed"
-        ? story.reason.match(/(?:its pull request|to be merged:) (http\S+)/)?.[1]
-        : undefined),
+    noteText: standing?.noteText,
+    held: standing?.held,
+    pullRequest: standing?.pullRequest ?? events.findLast((event) => event.type === "proposed")?.url,
     landed: landed && {
       commit: landed.commit,
       files: landed.files.map((path, index) => ({ path, ...landed.lines?.[index] })),

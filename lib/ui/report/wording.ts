@@ -78,14 +78,26 @@ export function subtitle({ workflow, base, status, timeline: { sittings } }: Rep
   return `${what} · ${moment(first.from)} to ${(isOneDay ? clock : moment)(last.to)}`;
 }
 
-export function figures({ stories, costs, timeline, needs }: Report): [value: string, label: string][] {
-  const merged = stories.filter(({ outcome }) => outcome === "merged").length;
+type Figure = [value: string, label: string];
+
+export function figures(report: Report): Figure[] {
+  const { costs, timeline, needs } = report;
   return [
     [String(needs.length), "for you"],
-    [`${merged} of ${stories.length}`, "merged"],
+    yieldOf(report),
     [duration(activeTime(timeline.sittings)), "at work"],
     [costs.total.calls === 0 ? "nothing" : money(costs.total), "spent"],
   ];
+}
+
+/** A run that was never to merge is not measured by its merges. */
+function yieldOf({ stories, steps, conclusion }: Report): Figure {
+  const count = (outcome: Outcome): number => stories.filter((story) => story.outcome === outcome).length;
+  const tally = ({ length }: unknown[], noun: string): Figure => [String(length), length === 1 ? noun : `${noun}s`];
+  if (count("planned") > 0) return [`${count("planned")} of ${stories.length}`, "planned"];
+  if (conclusion && stories.length === 0) return tally(conclusion.findings, "finding");
+  if (steps.length > 0 && stories.length <= 1 && count("merged") === 0) return tally(steps, "step");
+  return [`${count("merged")} of ${stories.length}`, "merged"];
 }
 
 /** A price that is unknown never reads as zero. */

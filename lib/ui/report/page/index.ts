@@ -4,7 +4,7 @@ import { decision, doings, figures, headline, shelves, subtitle } from "../wordi
 import { costSection, tierSection } from "./costs.ts";
 import { graphSection } from "./graph.ts";
 import { LIVE_SCRIPT } from "./live.ts";
-import { type Content, folded, html, type Markup, prose, section } from "./markup.ts";
+import { type Content, folded, html, type Markup, prose, section, withCode } from "./markup.ts";
 import { bullets, findingList, needCard, storyRow } from "./stories.ts";
 import { STYLE } from "./style.ts";
 import { timelineSection } from "./timeline.ts";
@@ -59,7 +59,11 @@ function sections(report: Report): Content {
     costSection(report),
     tierSection(report),
     warnings.length > 0 &&
-      section("Warnings", warnings.length, html`<div class="card">${folded("warnings", warnings, 5, bullets)}</div>`),
+      section(
+        "Warnings",
+        warnings.length,
+        html`<div class="card">${folded("warnings", warnings.map(withCode), 5, bullets)}</div>`,
+      ),
     html`<footer id="end" class="remark">${limits.length > 0 && `Limits: ${limits.join(", ")}.`}
       Every event: <code>adscaile logs ${report.run}</code></footer>`,
   ];
@@ -81,7 +85,7 @@ function conclusion({ conclusion }: Report): Content {
 
 function stepsAndApprovals({ steps, approvals }: Report): Content {
   const decided = approvals.map(
-    (approval) => html`<li><b>${oneLine(approval.gate)}</b>
+    (approval) => html`<li><b>${oneLine(approval.gate)}:</b>
       ${approval.how === "automation" && html`<span class="tag warn">automation</span>`} ${decision(approval)}</li>`,
   );
   const done = steps.map((step) => html`<li><b>${oneLine(step.name)}</b> <small>${doings(step)}</small></li>`);

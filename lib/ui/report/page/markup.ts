@@ -41,6 +41,11 @@ export function prose(text: string): Markup {
   return html`<div class="prose">${new Markup(markdown.render(harmless(text)))}</div>`;
 }
 
+/** Plain text, but for what it puts in backticks. */
+export function withCode(text: string): Content {
+  return text.split(/(?<!`)`([^`\n]+)`(?!`)/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
+
 /** The same for a name in every version of a page, so that a live page can tell its parts again. */
 export function idOf(kind: string, name = ""): string {
   return `${kind}-${Bun.hash(name).toString(36)}`;

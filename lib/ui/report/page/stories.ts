@@ -4,17 +4,17 @@ import { counted } from "../../words.ts";
 import { NEEDS, type Need } from "../needs.ts";
 import type { StoryReport } from "../stories.ts";
 import * as say from "../wording.ts";
-import { type Content, html, idOf, type Markup, prose } from "./markup.ts";
+import { type Content, html, idOf, type Markup, prose, withCode } from "./markup.ts";
 
 const OUTPUT_SHOWN = 1500;
-const TROUBLE = new Set<Need["kind"]>(["blocked", "failed", "killed"]);
+const TROUBLE = new Set<Need["kind"]>(["blocked", "failed", "verdict", "killed"]);
 
 export function needCard({ kind, key, title, reason, text, url, commands }: Need): Markup {
   const steps = commands.map(({ why, command }) => html`<dt>${why}</dt><dd><code>${command}</code></dd>`);
   return html`<article class="card need ${TROUBLE.has(kind) ? "bad" : "warn"}" id="${idOf(kind, key ?? reason)}">
     <header><h3>${key && html`<b class="key">${oneLine(key)}</b>`} ${oneLine(title)}</h3>
       <span class="tag">${NEEDS[kind]}</span></header>
-    <p class="reason">${say.sentence(reason)}</p>
+    <p class="reason">${withCode(say.sentence(reason))}</p>
     ${text && prose(text)}${pullRequest(url)}
     <dl class="commands">${steps}</dl>
   </article>`;
@@ -44,9 +44,9 @@ export function storyRow(story: StoryReport): Markup {
   ];
   return html`<details class="story" id="${idOf("story", key)}">
     <summary>${mark(outcome)}<span class="name"><span><b class="key">${oneLine(key)}</b> ${title}</span>
-      <small>${facts.filter(Boolean).join(" · ")}</small></span><span class="tags">${tags}</span></summary>
+      <small>${withCode(facts.filter(Boolean).join(" · "))}</small></span><span class="tags">${tags}</span></summary>
     <div class="body">
-      <p>${say.sentence(oneLine(reason, 2000))} ${outcome !== "merged" && branch && html`Branch: <code>${branch}</code>`}</p>
+      <p>${withCode(say.sentence(oneLine(reason, 2000)))} ${outcome !== "merged" && branch && html`Branch: <code>${branch}</code>`}</p>
       ${pullRequest(story.pullRequest)}${changes(story)}
       ${reviews.length > 0 && html`<h4>Review</h4>`}
       ${reviews.map((review) => html`<p>${say.verdict(review)}</p>${findingList(review.findings)}`)}
@@ -62,7 +62,7 @@ export function bullets(items: Content[]): Content {
 
 export function findingList(findings: Finding[]): Content {
   const item = (finding: Finding): Markup =>
-    html`<b>${finding.severity}</b> ${oneLine(finding.summary, 1000)}
+    html`<b>${finding.severity}</b> ${withCode(oneLine(finding.summary, 1000))}
       ${finding.file && html`<code>${say.placeOf(finding)}</code>`}`;
   return bullets([...findings.slice(0, say.ITEMS_SHOWN).map(item), ...more(findings)]);
 }
