@@ -46,6 +46,8 @@ export interface Edge {
   limit?: number;
   /** At its limit the walk has come to its end, and does not fail. */
   thenEnds?: boolean;
+  /** For a reader: when its node picks it with `goTo`, like "from the second cycle on". */
+  only?: string;
 }
 
 /** The way so far. */

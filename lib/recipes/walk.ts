@@ -1,7 +1,7 @@
 import { blocked } from "../phases/outcomes.ts";
 import type { TaskWork } from "../phases/task/branch.ts";
 import { stage } from "../phases/task/stage.ts";
-import { oneLine, safeName } from "../text.ts";
+import { oneLine, safeName, shellWord } from "../text.ts";
 import { type Graph, type Node, nextMove, type Trail } from "./graph.ts";
 
 /** The one interpreter. Each visit to a node is a stage, so it resumes, pauses and is reported as in any script. */
@@ -20,6 +20,10 @@ export async function walk(work: TaskWork, graph: Graph, inputs: Trail["inputs"]
       visits.push({ ...result, id });
       const move = nextMove(graph, visits);
       if (move.kind !== "stuck") return move;
+      if (move.times > 1) {
+        const message = `A resume tries only "${oneLine(id)}" again. Mend the work first, or start a new run with --name ${shellWord(work.story.key)}.`;
+        own.emit({ type: "notice", message });
+      }
       const times = move.times > 1 ? ` ${move.times} times` : "";
       const what =
         result.kind === "failed" ? `it failed${times}` : `its loop has reached the limit, after ${move.times}`;

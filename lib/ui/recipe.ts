@@ -20,13 +20,18 @@ export function graphLines({ workflow, description, nodes, edges }: GraphDocumen
     const own = edges.filter(({ from }) => from === id);
     const ways = own
       .filter(({ to, when, limit }) => when === "failed" || to !== next || limit !== undefined)
-      .map(({ to, when, limit }) => {
-        const times = limit === undefined ? "" : ` (at most ${limit === 1 ? "once" : `${limit} times`})`;
-        return `${when === "failed" ? "if it fails" : "then"} → ${oneLine(to)}${times}`;
-      });
+      .map(wayOf);
     if (next !== undefined && !own.some(({ when }) => when === "passed")) ways.unshift("then the end");
     const label = `${String(index + 1).padStart(3)}. ${oneLine(id, 30).padEnd(width)}  `;
     return [label + oneLine(does, 300), ...ways.map((way) => " ".repeat(label.length) + way)];
   });
   return [[oneLine(workflow), oneLine(description, 300)].filter(Boolean).join(": "), "", ...lines].join("\n");
+}
+
+function wayOf({ to, when, limit, thenEnds, only }: Edge): string {
+  const start = [when === "failed" ? "if it fails" : "then", only && oneLine(only)].filter(Boolean).join(", ");
+  if (limit === 0) return `${start} ${thenEnds ? "the end" : "→ the run fails"}`;
+  const times = limit === 1 ? "once" : `${limit} times`;
+  const bound = limit === undefined ? "" : thenEnds ? ` (${times}, then the end)` : ` (at most ${times})`;
+  return `${start} → ${oneLine(to)}${bound}`;
 }

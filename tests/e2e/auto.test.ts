@@ -39,6 +39,7 @@ test.concurrent("a dry run changes nothing; a real one goes through every stage,
     "preflight complexity research discuss plan task verify retrospective",
   );
   expect(steps.flatMap(({ gates }) => gates)).toHaveLength(5);
+  expect((await shop.run(...ARGS, "--dry-run", "--stage", "task")).json.steps.at(-1).agents).toHaveLength(1);
   expect([shop.calls(), shop.branches(), shop.has(".adscaile")]).toEqual([[], ["main"], false]);
 
   const result = await shop.run(...ARGS);
@@ -165,4 +166,16 @@ test.concurrent("a killed run repeats no finished call", async () => {
   await run.ended;
   expect((await shop.run("resume")).code).toBe(0);
   expect(prompts(shop).join(" ")).toBe("complexity discuss tasks implement implement implement verify retrospective");
+});
+
+test.concurrent("a task that is added to the plan after the task stage is implemented before a merge is offered", async () => {
+  using shop = shopWith();
+  await shop.run(...ARGS, "--staged");
+  await shop.run("resume");
+  expect((await shop.run("resume")).json.reason).toContain("The task stage is done");
+  const plan = inPlanning("task_plan.md");
+  shop.write({ [plan]: `${shop.read(plan)}\n## T9: Empty the cart\n` });
+  await shop.run("resume");
+  expect(prompts(shop).slice(3)).toEqual(["implement", "implement", "implement", "verify"]);
+  expect(asked(shop, "implement")[2].message).toMatch(/## Your sub-task\n.*\nT9: Empty the cart/);
 });

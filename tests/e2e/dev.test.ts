@@ -199,3 +199,14 @@ test("a phase with no open task, or too many, is refused", () => {
   expect(() => subtasksIn("---\nphase: 1\n---\n## Steps\n1. a")).toThrow("## Tasks");
   expect(() => subtasksIn(`## Tasks\n${"- a\n".repeat(101)}`)).toThrow("more than 100");
 });
+
+test.concurrent("a sub-task that changes nothing is named, and notes that cannot be read fail no run", async () => {
+  using shop = shopWith({
+    implement: (nth) => (nth === 2 ? [say("I found no way.")] : undefined),
+    learn: () => [say("Nothing to note.")],
+  });
+  const result = await shop.run("run", "dev", "Cart\n\n## Tasks\n1. Add\n2. Remove", "--name", "cart", "--auto-commit");
+  expect(result.outcomes).toEqual({ cart: "committed" });
+  expect(result.stderr).toContain('Nothing changed for "Remove". The implementer said: I found no way.');
+  expect(result.stderr).toContain("Going on without <learned>");
+});

@@ -167,6 +167,13 @@ test.concurrent("--to-backlog overwrites nothing, writes each story once, and ad
   expect(message).not.toContain("Your sub-task");
 });
 
+test.concurrent("a story that is split into the backlog is the parent of its parts, and the run says to close it", async () => {
+  using shop = sddProject({ written: true, files: { "backlog/tags.md": storyFile("tags") } });
+  const { stderr } = await shop.cli("run", "sdd", "--story", "tags", "--to-backlog", "--unattended");
+  expect(stderr).toContain("Mark tags done");
+  expect(shop.read("backlog/tags-T1.md")).toContain("parent: tags");
+});
+
 test.concurrent("a dry run shows every stage and gate and changes nothing, and bad flags cost no call", async () => {
   using shop = sddProject();
   const { code, stdout, output } = await shop.cli(...SDD, "--dry-run");
@@ -210,4 +217,15 @@ test.concurrent("stages run singly, with no earlier documents and no gate, and t
   expect(code, output).toBe(0);
   expect(prompts(shop)).toEqual(["sdd-tech-spec", "implement", "sdd-review", "implement", "sdd-review"]);
   expect(shop.calls("implementer")[1].message).toContain("It is slow");
+});
+
+test.concurrent("a task that is added after the review is implemented and reviewed before sdd is done", async () => {
+  const stuck = (call) => (call.prompt === "learn" ? [say("<blocked>Not now.</blocked>")] : planner(call));
+  using shop = sddProject({ written: true, agents: { planner: stuck } });
+  expect((await shop.run(...SDD, "--unattended")).json.reason).toStartWith("memory: Not now");
+
+  shop.write({ [at("refinement.md")]: `${TASKS}\n\n## T3: Sort\nRequirements: R2\n\nSort it.` });
+  shop.agents.planner = planner;
+  expect((await shop.run("resume")).outcomes).toEqual({ tags: "committed" });
+  expect([shop.calls("implementer").map(taskIn), shop.calls("reviewer").length]).toEqual([["T1", "T2", "T3"], 2]);
 });

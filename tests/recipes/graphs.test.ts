@@ -6,6 +6,7 @@ import { stringify } from "yaml";
 import { backEdges } from "../../lib/recipes/graph.ts";
 import { isError, readRecipe } from "../../lib/recipes/load.ts";
 import { walk } from "../../lib/recipes/walk.ts";
+import { graphDocument, graphLines } from "../../lib/ui/recipe.ts";
 import { commits, fails, gate, rejects, say } from "../support/agents.ts";
 import { branchOf, project } from "../support/project.ts";
 
@@ -33,7 +34,13 @@ function parsed(text, choices) {
 /** The ids that the real interpreter visits, where `decide` stands in for each node's work. */
 async function walked(graph, decide, most = 1000) {
   const visited = [];
-  const work = { scope: () => work, step: async (_name, action) => action(), emit() {}, forget() {} };
+  const work = {
+    story: { key: "t" },
+    scope: () => work,
+    step: async (_name, action) => action(),
+    emit() {},
+    forget() {},
+  };
   const nodes = graph.nodes.map(({ id }) => ({
     id,
     perform() {
@@ -221,6 +228,9 @@ test.concurrent("a missing skill is named first; a rejected diff goes back to th
   const run = ["run", "own.yaml", "Tidy", "--input", "tone=``` dry", "--name", "t"];
   const refused = await shop.cli(...run);
   expect([refused.code, refused.stderr, shop.calls()]).toEqual([2, expect.stringContaining('no skill "tidy"'), []]);
+  expect((await shop.run("validate", "own.yaml")).json.problems).toMatchObject([
+    { severity: "error", message: expect.stringContaining('no skill "tidy"') },
+  ]);
 
   shop.write({ ".claude/skills/tidy/SKILL.md": "Sweep the floor." });
   const paused = await shop.run(...run);
@@ -312,4 +322,23 @@ test.concurrent("bugfix-diagnostic-loop looks for the cause again while the test
   shop.agents.implementer = ({ nth }) => commits({ bug: `${nth}` });
   const capped = await shop.run("run", "bugfix-diagnostic-loop", "Again", "--max-iterations", "2");
   expect([capped.code, order(capped)]).toEqual([1, steps]);
+});
+
+test.concurrent("a recipe that ends on files whose checks it has seen fail offers no merge", async () => {
+  const nodes = [sh("break", "touch bug"), { id: "test", eval: "checks" }, sh("done"), sh("tell")];
+  const edges = [...chain("break", "test", "done"), { from: "test", to: "tell", condition: "failed" }];
+  using shop = shopWith({ files: { "own.yaml": recipe({ nodes, edges }) }, config: { checks: ["test ! -e bug"] } });
+  const result = await shop.run("run", "own.yaml", "--name", "t");
+  expect([result.code, order(result), result.outcomes]).toEqual([1, "break test tell", { t: "blocked" }]);
+  expect(result.stderr).not.toContain("git merge");
+});
+
+test("a dry run tells a ring that ends, and a detour, from a loop that fails", () => {
+  const lines = (text, choices) => graphLines(graphDocument(parsed(text, choices).graphs[0]));
+  const ring = recipe({ max_iterations: 3, nodes: [sh("a"), sh("b")], edges: chain("a", "b", "a") });
+  expect(lines(ring)).toContain("then → a (2 times, then the end)");
+  expect(lines(ring, { maxIterations: 1 })).toEndWith("then the end");
+  const coder = (name) => ({ name, agent: "coder" });
+  const steps = [coder("code"), coder("lint-fix"), { name: "tester", gate: "tests-pass", onFail: "code" }];
+  expect(lines(stringify({ name: "own", steps }))).toContain('if it fails, with "Next: lint-fix" → lint-fix');
 });

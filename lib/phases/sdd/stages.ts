@@ -2,7 +2,7 @@ import { UsageError } from "../../errors.ts";
 import { bare } from "../../trackers/files/words.ts";
 import { type Blocked, isBlocked } from "../outcomes.ts";
 import type { Stopped, TaskWork } from "../task/branch.ts";
-import { type Document, type Input, sectionsOf, textOf } from "../task/documents.ts";
+import { asWorded, type Document, type Input, sectionsOf, textOf } from "../task/documents.ts";
 import { draft, type Outline, revise } from "../task/draft.ts";
 import { TASK_LIST } from "../task/task-list.ts";
 import { toBacklog } from "../task/to-backlog.ts";
@@ -63,13 +63,15 @@ export const SDD_STAGES: Record<StageName, SddStage> = {
     reads: ["risks", "prd", "tech-spec", "tasks"],
     listsTasks: true,
   }),
-  execution: { ...PAPERS.execution, run: execute },
-  adr: writing("adr", {
-    task: "Record the decisions behind what was built.",
-    reads: ["idea", "tech-spec", "execution"],
-  }),
-  review: { ...PAPERS.review, run: reviewBranch },
-  memory: { ...PAPERS.memory, run: remember },
+  execution: onThePlan({ ...PAPERS.execution, run: execute }),
+  adr: onThePlan(
+    writing("adr", {
+      task: "Record the decisions behind what was built.",
+      reads: ["idea", "tech-spec", "execution"],
+    }),
+  ),
+  review: onThePlan({ ...PAPERS.review, run: reviewBranch }),
+  memory: onThePlan({ ...PAPERS.memory, run: remember }),
 };
 
 const isStage = (name: string): name is StageName => Object.hasOwn(SDD_STAGES, name);
@@ -100,6 +102,12 @@ export async function sddToBacklog(work: TaskWork): Promise<Stopped | Blocked> {
   const plan = await work.step("plan", () => planOf(work));
   if (isBlocked(plan)) return plan;
   return unserved(plan) ?? toBacklog(work, plan.tasks, papers(work, "prd", "tech-spec"));
+}
+
+/** A stage that is done over if a person changes the plan while the run stands still. */
+function onThePlan({ file, title, run }: SddStage): SddStage {
+  const plan = (work: TaskWork): Document[] => papers(work, "prd", "tech-spec", "tasks", "refinement");
+  return { file, title, run: (work, ...rest) => run(asWorded(work, plan(work)), ...rest) };
 }
 
 function writing(name: StageName, { reads, also, listsTasks, ...rest }: Writing): SddStage {

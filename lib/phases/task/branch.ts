@@ -1,7 +1,7 @@
 import { Failed, messageOf } from "../../errors.ts";
 import { oneLine, shellWord } from "../../text.ts";
 import { announce } from "../board.ts";
-import { check, checksDue } from "../check.ts";
+import { check, checksDue, commandOf } from "../check.ts";
 import { asBlocked, type Blocked, blocked, type Checked } from "../outcomes.ts";
 import { about, type Run } from "../run.ts";
 import { setup } from "../setup.ts";
@@ -25,6 +25,8 @@ export interface Stopped {
 interface Finished {
   kind: "finished";
 }
+
+export const NO_CHANGE = blocked("the branch changes nothing. If you have merged or deleted it, no resume can go on");
 
 export function stopped(reason: string, next?: string): Stopped {
   return { kind: "stopped", reason, next };
@@ -71,17 +73,23 @@ export async function onBranch(
 }
 
 async function confirmed(work: Work): Promise<Checked | Blocked> {
-  if (!(await work.isAhead())) return blocked("the branch changes nothing");
+  if (!(await work.isAhead())) return NO_CHANGE;
   const commit = await work.head();
   const result = await check(work, work.slot, commit);
   if (result.kind === "red") return blocked(result.reason, { detail: result.output });
   return { kind: "checked", commit, answer: `the checks pass on ${commit.slice(0, 8)}` };
 }
 
-async function asItStands(work: Work): Promise<Checked | { kind: "unchanged"; commit: string }> {
+/** A recipe need not run the checks. One that has seen them fail is not done until they pass. */
+async function asItStands(work: Work): Promise<Checked | Blocked | { kind: "unchanged"; commit: string }> {
   const commit = await work.head();
   if (await work.repo.contains(await work.base.tip(), commit)) return { kind: "unchanged", commit };
-  const isChecked = work.checks.length > 0 && (await checksDue(work, commit)).length === 0;
+  const due = (await checksDue(work, commit)).map(commandOf);
+  const events = work.journal.events(work.id);
+  if (events.some((one) => one.type === "check" && one.result === "failed" && due.includes(one.command))) {
+    return confirmed(work);
+  }
+  const isChecked = work.checks.length > 0 && due.length === 0;
   const answer = `${isChecked ? "the checks pass" : "UNCHECKED: the recipe ran no checks"} on ${commit.slice(0, 8)}`;
   return { kind: "checked", commit, answer };
 }

@@ -1,4 +1,5 @@
 import type { Section } from "../../agents/message.ts";
+import { oneLine } from "../../text.ts";
 import { change } from "../change.ts";
 import { nothingCommitted } from "../implement.ts";
 import type { Blocked, Checked } from "../outcomes.ts";
@@ -24,6 +25,7 @@ export function code(work: Work, coding: Coding = {}): Promise<Checked | Blocked
   const { from = [], subtask, check, prompt = "implement" } = coding;
   const what = subtask === undefined ? "the ticket" : "your sub-task of the ticket, and no other";
   return work.step("code", async () => {
+    const before = await work.step("before", () => work.head());
     const result = await change(work, {
       role: "implementer",
       prompt,
@@ -32,7 +34,14 @@ export function code(work: Work, coding: Coding = {}): Promise<Checked | Blocked
       subject: subtask,
       check,
     });
-    return result.kind === "blocked" || (await work.isAhead()) ? result : nothingCommitted(result);
+    if (result.kind === "blocked") return result;
+    if (!(await work.isAhead())) return nothingCommitted(result);
+    // An earlier sub-task may have covered this one, so it is for the judge of the whole to say.
+    if (subtask !== undefined && result.commit === before) {
+      const message = `Nothing changed for "${oneLine(subtask, 100)}". The implementer said: ${oneLine(result.answer, 300)}`;
+      work.emit({ type: "warning", message });
+    }
+    return result;
   });
 }
 

@@ -26,6 +26,21 @@ export function consult<T>(work: Work, contract: Contract<T>, question: Question
   return reading(work, contract.tag, question, (request) => askFor(work, `${contract.tag}-call`, contract, request));
 }
 
+/** The same, where the work does not depend on the answer: one that stays malformed is a warning, and gives `none`. */
+export function consultOr<T>(
+  work: Work,
+  contract: Contract<T>,
+  question: Question,
+  none: T,
+): Promise<Answered<T> | Blocked> {
+  return reading(work, contract.tag, question, async (request): Promise<Reply<T>> => {
+    const reply = await askFor(work, `${contract.tag}-call`, contract, request);
+    if (reply.kind !== "malformed") return reply;
+    work.emit({ type: "warning", message: `Going on without <${contract.tag}>, because ${reply.reason}` });
+    return { kind: "answered", value: none };
+  });
+}
+
 /** The same, for prose. `passing` is what a dry run takes for the answer. */
 export function explain(work: Work, question: Question & { passing?: string }): Promise<Answered<string> | Blocked> {
   const { prompt, passing } = question;

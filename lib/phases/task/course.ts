@@ -1,11 +1,12 @@
 import { everyonesTrouble, Failed, messageOf } from "../../errors.ts";
 import { type Blocked, isBlocked } from "../outcomes.ts";
 import { type Stopped, stopped, type TaskWork } from "./branch.ts";
-import { type Document, textOf } from "./documents.ts";
+import { asWorded, type Document, save, textOf } from "./documents.ts";
 import type { Verdict } from "./judge.ts";
 import { noteProgress, planned } from "./planning.ts";
 import { sameTask } from "./source.ts";
 import { pauseOnce, stage } from "./stage.ts";
+import { TASK_LIST } from "./task-list.ts";
 
 export const STAGES = ["research", "discuss", "plan", "task", "verify", "retrospective"] as const;
 type Name = (typeof STAGES)[number];
@@ -42,7 +43,9 @@ export async function follow(work: TaskWork, course: Course, stages: Stages): Pr
   );
   if (course.stage !== "all") {
     const name = course.stage;
-    await work.step("inputs", () => requireInputs(work, course, name));
+    // A dry run's folder and branch are empty, whatever earlier runs have left.
+    if (work.dry) save(work, planned(work, "plan"), TASK_LIST.passing);
+    else await work.step("inputs", () => requireInputs(work, course, name));
     return (await perform(work, name, stages)) ?? afterAlone(work, course, names[names.indexOf(name) + 1]);
   }
   let end: Stopped | undefined;
@@ -57,7 +60,9 @@ export async function follow(work: TaskWork, course: Course, stages: Stages): Pr
 
 async function perform(work: TaskWork, name: Name, stages: Stages): Promise<Stopped | undefined> {
   try {
-    const result = await stage(work, name, async (own) => {
+    const result = await stage(work, name, async (whole) => {
+      const isAfterPlan = STAGES.indexOf(name) > STAGES.indexOf("plan");
+      const own = isAfterPlan ? asWorded(whole, [planned(work, "plan")]) : whole;
       const result = await stages[name](own);
       if (!isBlocked(result)) await own.step("progress", () => recordDone(own, name, result));
       return result;

@@ -29,6 +29,11 @@ export function sectionsOf(inputs: Input[] = []): Section[] {
     .filter(({ text }) => text);
 }
 
+/** A scope for steps that hold only while these documents read as they do now, so that no resume replays stale ones. */
+export function asWorded(work: TaskWork, documents: Document[]): TaskWork {
+  return work.scope(digest(documents.map(textOf)).slice(0, 8));
+}
+
 /** Writes a document. The text that it replaces, which may hold a person's edits, is kept in `earlier/` beside it. */
 export function save(work: Pick<TaskWork, "journal">, document: Document, text: string): Document {
   const [before, after] = [textOf(document), work.journal.mask(text).trim()];

@@ -7,7 +7,7 @@ import { stateFolder } from "../../run/journal.ts";
 import { oneLine } from "../../text.ts";
 import type { Blocked } from "../outcomes.ts";
 import type { Work } from "../work.ts";
-import { consult } from "./consult.ts";
+import { consultOr } from "./consult.ts";
 import { append, type Document, type Input, textOf } from "./documents.ts";
 import { requestsOf, setbacksOf } from "./setbacks.ts";
 
@@ -37,11 +37,12 @@ export function learnings(job: Job): Section {
 /** Asks what this task has taught, and adds that to the repository's notes. */
 export function learn(work: Work, from: Input[] = []): Promise<Document | Blocked> {
   return work.step("learn", async () => {
-    const reply = await consult(work, LEARNED, {
+    const question = {
       prompt: "learn",
       task: "Note what later tasks in this repository should know.",
       from: [...from, setbacksOf(work), requestsOf(work), learnings(work)],
-    });
+    };
+    const reply = await consultOr(work, LEARNED, question, { notes: [] });
     if (reply.kind === "blocked") return reply;
     const notes = reply.value.notes.map((note) => oneLine(note, NOTE_LENGTH)).filter(Boolean);
     for (const note of notes.slice(0, NOTES_A_TASK)) append(work, notebook(work), `- ${note}`);

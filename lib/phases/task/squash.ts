@@ -4,6 +4,7 @@ import { commitMessage } from "../assignment.ts";
 import { type Blocked, blocked, isBlocked } from "../outcomes.ts";
 import type { Work } from "../work.ts";
 import { untilApproved } from "./approve.ts";
+import { NO_CHANGE } from "./branch.ts";
 import { fix } from "./code.ts";
 import type { Input } from "./documents.ts";
 import type { Clear } from "./hurdle.ts";
@@ -35,7 +36,7 @@ interface Planned {
 /** Turns the branch's checkpoint commits into one, once a person agrees. They stay under `refs/adscaile/kept/`. */
 export async function squash<W extends Work>(work: W, squashing: Squashing<W> = {}): Promise<Squashed | Blocked> {
   const { autoCommit, from, after } = squashing;
-  if (!(await work.isAhead())) return blocked("the branch changes nothing");
+  if (!(await work.isAhead())) return NO_CHANGE;
   const cleared = await after?.(work);
   if (isBlocked(cleared)) return cleared;
 

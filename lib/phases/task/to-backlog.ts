@@ -50,6 +50,10 @@ export function toBacklog(work: TaskWork, tasks: ListedTask[], from: Input[] = [
       const front = stringify({ key, title: task.title, status: "todo", blockedBy, parent }, { lineWidth: 0 });
       writeAtomically(fileOf(key), work.journal.mask(`---\n${front}---\n\n${bodyOf(work, task, from)}\n`));
     }
+    if (parent !== undefined) {
+      const message = `Mark ${parent} done when its new stories are. Otherwise the run after that implements it again.`;
+      work.emit({ type: "warning", message });
+    }
     return stopped(`the tasks are stories in ${path}: ${listed([...keys.values()])}`, "adscaile");
   });
 }

@@ -1,18 +1,15 @@
-import { shorten } from "../../agents/reference.ts";
 import { commitMessage } from "../../phases/assignment.ts";
 import { collect } from "../../phases/collect.ts";
 import { type Blocked, blocked } from "../../phases/outcomes.ts";
 import type { TaskWork } from "../../phases/task/branch.ts";
 import { oneLine } from "../../text.ts";
-import { runIn } from "../../workspace/place.ts";
-import { shellLine } from "../../workspace/process.ts";
+import { runAsCheck } from "../command.ts";
 import type { Result, Trail } from "../graph.ts";
 import { variableOf } from "./inputs.ts";
 import type { Action } from "./nodes.ts";
 import type { Left } from "./trail.ts";
 import { lineOf } from "./traits.ts";
 
-const OUTPUT_LIMIT = 20_000;
 /** Linux starts no program with a variable of 128 KiB. */
 const LONGEST_VALUE = 100_000;
 
@@ -29,13 +26,9 @@ export async function runCommand(
   const env = Object.fromEntries(values.map(([name, value]) => [variableOf(name), value]));
 
   const command = lineOf(run);
-  const { ok, ending, printed } = await work.step("command", async () => {
-    const began = performance.now();
-    const start = () => runIn(work.slot, shellLine(run), { timeout, signal: work.signal, env });
-    const { ok, ending, output } = await (readOnly ? work.slot.scratch(start) : start());
-    work.emit({ type: "check", command, result: ok ? "passed" : "failed", ms: performance.now() - began });
-    return { ok, ending, printed: work.journal.mask(shorten(work, output, OUTPUT_LIMIT)) };
-  });
+  const { ok, ending, printed } = await work.step("command", () =>
+    runAsCheck(work, { run, label: command, timeout, readOnly, env }),
+  );
   if (!readOnly) {
     const collected = await work.step("collect", () => collect(work, commitMessage(work, work.story.key, id), []));
     if (collected.kind === "blocked") return collected;

@@ -7,7 +7,7 @@ import { readInputs } from "./inputs.ts";
 import { limitLoops, waysBack } from "./loops.ts";
 import { readNodes, type Written } from "./nodes.ts";
 import { judgeNamed, perform } from "./perform.ts";
-import { isSkillName, provideSkill, requireSkills } from "./skills.ts";
+import { isSkillName, lackOfSkill, provideSkill } from "./skills.ts";
 import { withInputs } from "./trail.ts";
 import { describe, needsAgents, needsChecks } from "./traits.ts";
 
@@ -38,6 +38,10 @@ function readGraph(sheet: Sheet, fields: Record<string, unknown>, choices: Choic
   const inputs = readInputs(sheet, fields.inputs);
   const shape = readShape(sheet, readNodes(sheet, inputs));
   const all = shape.nodes.flatMap((node) => [node, ...membersOf(node)]);
+  for (const { action, path } of all) {
+    const lack = action?.kind === "skill" && choices.checkout && lackOfSkill(choices.checkout, action.name);
+    if (lack) sheet.error([...path, "skill"], lack);
+  }
   const needs = { checks: all.some(needsChecks), agents: all.some(needsAgents) };
   return {
     name,
@@ -56,8 +60,7 @@ function readGraph(sheet: Sheet, fields: Record<string, unknown>, choices: Choic
 }
 
 function findPrompts(job: Job, nodes: Written[]): void {
-  const skills = nodes.flatMap(({ action }) => (action?.kind === "skill" ? action.name : []));
-  requireSkills(job, skills);
+  for (const { action } of nodes) if (action?.kind === "skill") provideSkill(job, action.name);
   for (const name of new Set(nodes.flatMap(({ action }) => (action?.kind === "judge" ? action.by : [])))) {
     provideSkill(job, name);
     if (!isSkillName(name) || judgeNamed(job, name)) continue;

@@ -1,6 +1,6 @@
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { OUR_PROMPTS, PROMPTS, referenceFolder } from "../../agents/reference.ts";
-import { UsageError } from "../../errors.ts";
 import type { Job } from "../../run/job.ts";
 import { readText } from "../../trackers/files/saved.ts";
 import { isFile, writeAtomically } from "../../workspace/files.ts";
@@ -25,7 +25,7 @@ export function isSkillName(name: string): boolean {
 /** We know what our own prompts do. Anyone else's may need to write. */
 export function mannerOf(typed: string, readOnly: boolean | undefined): Manner {
   const name = typed.toLowerCase();
-  const isOurs = isFile(join(OUR_PROMPTS, `${name}-prompt.md`));
+  const isOurs = holdsPrompt(OUR_PROMPTS, name);
   if (!(readOnly ?? (isOurs && !OUR_WRITERS.includes(name)))) return "changes";
   return isOurs && /review$|^verify/.test(name) ? "judges" : "reads";
 }
@@ -41,20 +41,26 @@ function promptFile(job: Job, name: string): string {
 
 /** Makes a SKILL.md of the user's checkout a prompt of this run. It comes after their prompt, and before ours. */
 export function provideSkill(job: Job, name: string): void {
-  if (!isSkillName(name) || isFile(join(job.checkout, PROMPTS, `${name.toLowerCase()}-prompt.md`))) return;
-  const folder = SKILL_FOLDERS.flatMap((parent) => [join(parent, name), join(parent, name.toLowerCase())]).find((one) =>
-    isFile(join(job.checkout, one, "SKILL.md")),
-  );
+  if (!isSkillName(name) || holdsPrompt(join(job.checkout, PROMPTS), name)) return;
+  const folder = skillFolder(job.checkout, name);
   if (folder === undefined) return;
   const text = readText(join(job.checkout, folder, "SKILL.md"));
   writeAtomically(promptFile(job, name), `${text}\n\nThe files that this skill names are in ${folder}.\n`);
 }
 
-export function requireSkills(job: Job, names: string[]): void {
-  for (const name of names) provideSkill(job, name);
-  const missing = [...new Set(names)].filter((name) => !hasPrompt(job, name));
-  if (missing.length === 0) return;
-  const cure = (name: string): string =>
-    `There is no skill "${name}". Write ${PROMPTS}/${name.toLowerCase()}-prompt.md, or ${name}/SKILL.md in one of ${SKILL_FOLDERS.join(", ")}.`;
-  throw new UsageError(missing.map(cure).join("\n"));
+/** What to say if neither the checkout nor we have this skill. */
+export function lackOfSkill(checkout: string, name: string): string | undefined {
+  const isPrompt = [join(checkout, PROMPTS), OUR_PROMPTS].some((folder) => holdsPrompt(folder, name));
+  if (isPrompt || skillFolder(checkout, name) !== undefined) return undefined;
+  return `there is no skill "${name}". Write ${PROMPTS}/${name.toLowerCase()}-prompt.md, or ${name}/SKILL.md in one of ${SKILL_FOLDERS.join(", ")}.`;
+}
+
+function holdsPrompt(folder: string, name: string): boolean {
+  const wanted = `${name}-prompt.md`.toLowerCase();
+  return existsSync(folder) && readdirSync(folder).some((file) => file.toLowerCase() === wanted);
+}
+
+function skillFolder(checkout: string, name: string): string | undefined {
+  const folders = SKILL_FOLDERS.flatMap((parent) => [join(parent, name), join(parent, name.toLowerCase())]);
+  return folders.find((one) => isFile(join(checkout, one, "SKILL.md")));
 }

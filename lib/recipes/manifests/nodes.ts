@@ -47,10 +47,12 @@ export function graphOf(workflow: Workflow, description: string): Graph {
   );
   const edges = parts.flatMap(({ id: from, repeats }, index): Edge[] => {
     const ways = [parts[index + 1]?.id, repeats && loop.cycles > 1 ? repeatingFrom(index + 1) : undefined];
-    return [...new Set(ways)].flatMap((to) => (to === undefined ? [] : { from, to, when: "passed" }));
+    const only = (to: string): string | undefined => (to === ways[0] ? undefined : "from the second cycle on");
+    return [...new Set(ways)].flatMap((to) => (to === undefined ? [] : { from, to, when: "passed", only: only(to) }));
   });
   if (end && loop.cycles > 1) {
-    edges.push({ from: end.id, to: repeatingFrom(0) ?? end.id, when: "passed", limit: loop.cycles - 1 });
+    const to = repeatingFrom(0) ?? end.id;
+    edges.push({ from: end.id, to, when: "passed", limit: loop.cycles - 1, only: "if another cycle is due" });
   }
 
   return {

@@ -68,7 +68,15 @@ function edgesOf(steps: Step[], step: Step, attempts: number): Edge[] {
   const targets = gate === "none" || back === undefined || attempts === 1 ? [] : [back, ...detours(steps, step)];
   return [
     ...(next ? [{ from, to: next.name, when: "passed" } satisfies Edge] : []),
-    ...targets.map((to): Edge => ({ from, to, when: "failed", limit: attempts - 1 })),
+    ...targets.map(
+      (to): Edge => ({
+        from,
+        to,
+        when: "failed",
+        limit: attempts - 1,
+        only: to === back ? undefined : `with "Next: ${to}"`,
+      }),
+    ),
   ];
 }
 

@@ -1,15 +1,13 @@
-import { shorten } from "../../agents/reference.ts";
 import type { Blocked } from "../../phases/outcomes.ts";
 import { runEach } from "../../phases/task/all-checks.ts";
 import type { Input } from "../../phases/task/documents.ts";
 import { threeReviews } from "../../phases/task/hurdle.ts";
 import { type Charge, judge, panel, runChecks, type Verdict } from "../../phases/task/judge.ts";
 import { oneLine } from "../../text.ts";
-import { runIn } from "../../workspace/place.ts";
+import { runAsCheck } from "../command.ts";
 import { detours, type Turn } from "./step.ts";
 
 const TIMEOUT_MS = 30 * 60_000;
-const OUTPUT_LIMIT = 20_000;
 
 /** Three reviews of the change or, where there is none, of the code as it is. */
 export function review(turn: Turn): Promise<Verdict | Blocked> {
@@ -40,13 +38,15 @@ export async function test({ work, tree }: Turn): Promise<Verdict> {
 
 export function runCommand({ work, step: { command }, tree }: Turn): Promise<Verdict> {
   return work.step("command", async () => {
-    const [line, began] = [command.join(" "), performance.now()];
-    const { ok, ending, output } = await work.slot.scratch(() =>
-      runIn(work.slot, command, { timeout: TIMEOUT_MS, signal: work.signal }),
-    );
-    work.emit({ type: "check", command: line, result: ok ? "passed" : "failed", ms: performance.now() - began });
+    const line = command.join(" ");
+    const { ok, ending, printed } = await runAsCheck(work, {
+      run: command,
+      label: line,
+      timeout: TIMEOUT_MS,
+      readOnly: true,
+    });
     const summary = `\`${oneLine(line, 100)}\` ${ending} on ${tree.label}`;
-    const text = `${summary}\n\n${shorten(work, output, OUTPUT_LIMIT)}`.trim();
+    const text = `${summary}\n\n${printed}`.trim();
     return { kind: ok ? "passed" : "failed", findings: ok ? [] : [{ severity: "high", summary }], text };
   });
 }
