@@ -73,6 +73,9 @@ test("three nights on GitHub: dependencies, red CI, a hand-back, required approv
   site.review(pullOf(wishlist), "stranger", "CHANGES_REQUESTED", "A passer-by's wish.");
   const third = await shop.run();
   expect(third.outcomes, third.output).toEqual({ 4: "merged", 6: "reviewed" });
+  expect((await shop.run("report")).json.needs).toMatchObject([
+    { kind: "pull-request", url: expect.stringContaining(`/pull/${pullOf(wishlist).number}`) },
+  ]);
   expect(shop.calls("implementer", "4")).toHaveLength(2);
   expect(shop.calls("implementer", "6")[1].message).toMatch(/Allow notes\.\s+6\.txt: Not here\./);
   expect(site.git("show", `${branchOf(6)}:6.txt`)).toBe("6, call 2");

@@ -47,7 +47,7 @@ export const PROOFS: Record<Proof["kind"], [short: string, long: string]> = {
 
 export function sentence(text: string): string {
   return text
-    .replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase())
+    .replace(/^[a-z](?=[a-z]*,? )/, (letter) => letter.toUpperCase())
     .replace(/(?<=[\w)])$/, /\/\S*$/.test(text) ? "" : ".");
 }
 
