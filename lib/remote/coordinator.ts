@@ -14,7 +14,7 @@ import { type Dossier, dossierRef, type Progress, readDossier, writeDossier } fr
 import { clearAway, leftovers } from "./leftovers.ts";
 import { checkFacts, orderFor, workDigest } from "./order.ts";
 import { TaskQueue, type Watcher } from "./queue.ts";
-import { relayInto } from "./relay.ts";
+import { type Relay, relayInto } from "./relay.ts";
 import { buildOf, type Ending, type TemporalSettings, withGrace } from "./temporal.ts";
 
 const GRACE_MS = 50_000;
@@ -25,7 +25,7 @@ const MOST_ORDERS = 50;
 interface Fleet {
   queue: TaskQueue;
   remote: Remote;
-  relay: ReturnType<typeof relayInto>;
+  relay: Relay;
   hasForge: boolean;
 }
 
@@ -139,7 +139,7 @@ async function follow(fleet: Fleet, job: Job, story: Assignment, { order, commit
   const watcher: Watcher = {
     mustRecall: () => job.budget.isExhausted || job.budget.heldUntil > Date.now() + SHORT_HOLD_MS,
     async hear(pulse) {
-      fleet.relay(job, pulse);
+      fleet.relay(job, order.run, pulse);
       if (pulse.commit === undefined || pulse.commit === known || inTurn.activeCount > 0) return;
       known = pulse.commit;
       await inTurn(catchUp);
@@ -153,13 +153,13 @@ async function follow(fleet: Fleet, job: Job, story: Assignment, { order, commit
 }
 
 /** The workers' commits become the coordinator's branch, and their logs the run's. */
-async function takeIn(fleet: Fleet, job: Job, story: Assignment, { progress }: Dossier): Promise<void> {
+async function takeIn(fleet: Fleet, job: Job, story: Assignment, { order, progress }: Dossier): Promise<void> {
   await followWorkers(job, story, progress);
   if (fleet.hasForge) {
     const theirs = await fleet.remote.fetch(story.branch);
     if (theirs !== undefined && progress.tips.includes(theirs)) updateRecord(job, story.key, { pushed: theirs });
   }
-  fleet.relay(job, progress);
+  fleet.relay(job, order.run, progress);
 }
 
 /** A worker's word covers the review and no more: the merge queue runs the checks itself. */

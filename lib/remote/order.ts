@@ -27,6 +27,7 @@ export interface Order {
   rejected?: StoryRecord["rejected"];
   base: { name: string; commit: string };
   rules: Rules;
+  signsCommits: boolean;
   checks: Check[];
   /** What already fails on the base, by check. */
   known: Record<string, TestReport | undefined>;
@@ -56,6 +57,7 @@ export async function orderFor(job: Job, story: Assignment, build: string): Prom
     rejected: recordOf(job, story.key)?.rejected,
     base: { name: job.base.name, commit },
     rules: { git, tracker, proof, testFiles, protected: config.protected, escalate, prices },
+    signsCommits: job.repo.signsCommits,
     checks,
     known,
     models: Object.fromEntries(ROLES.map((role) => [role, settingsFor(role, config, job.checkout).model])),

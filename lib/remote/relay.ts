@@ -7,12 +7,21 @@ import type { Progress } from "./dossier.ts";
 /** What became of a story or a run is the coordinator's alone to say. */
 const OURS_ALONE: Event["type"][] = ["run-started", "run-ended", "planned", "story", "landed", "proposed", "next"];
 
-/** Writes what workers report into the run's own journal and folder, each event once. */
-export function relayInto(run: Job): (job: Job, news: Pick<Progress, "events"> & Partial<Progress>) => void {
-  const seen = new Set(run.journal.events(run.id).map(({ relayed }) => relayed));
-  const pathOf = (name: string): string => join(runFolder(run.repo.root, run.id), "calls", basename(name));
+/** `since` is the run that gave the order. What it has heard is in its log, and was charged to its budget. */
+export type Relay = (job: Job, since: string, news: Pick<Progress, "events"> & Partial<Progress>) => void;
 
-  return (job, { events, transcripts = {} }) => {
+/** Writes what workers report into the run's own journal and folder, each event once. */
+export function relayInto(run: Job): Relay {
+  const [seen, runs] = [new Set<string | undefined>(), new Set<string>()];
+  const pathOf = (name: string): string => join(runFolder(run.repo.root, run.id), "calls", basename(name));
+  function remember(id: string): void {
+    if (!runs.has(id)) for (const { relayed } of run.journal.events(id)) seen.add(relayed);
+    runs.add(id);
+  }
+  remember(run.id);
+
+  return (job, since, { events, transcripts = {} }) => {
+    remember(since);
     for (const [name, text] of Object.entries(transcripts)) writeAtomically(pathOf(name), job.journal.mask(text));
     for (const event of events.filter(({ type, relayed }) => !seen.has(relayed) && !OURS_ALONE.includes(type))) {
       seen.add(event.relayed);

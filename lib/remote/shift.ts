@@ -75,7 +75,7 @@ export async function workShift(station: Station, shift: Shift): Promise<void> {
   const kept = await repo.moveBranch(branch, progress.tip, progress.tips);
   const taken = progress.events.length > 0 ? "taken over" : "taken";
   job.emit({ type: "notice", message: `${taken} by the worker ${station.name}` });
-  if (kept) job.emit({ type: "notice", message: `What that worker had not pushed is kept in its clone as ${kept}.` });
+  if (kept) job.emit({ type: "notice", message: `What this worker had not pushed is kept in its clone as ${kept}.` });
   const ticks = setInterval(() => checkpoints.pushIfDue(job).catch((error: unknown) => lost.abort(error)), TICK_MS);
   const onImplemented = (): Promise<void> => checkpoints.push(job, { implemented: true });
   const end = await perform(station, { ...job, onImplemented }, dossier).finally(() => clearInterval(ticks));
@@ -118,6 +118,11 @@ async function perform(station: Station, job: Job, dossier: Dossier): Promise<Pi
     return { result: blocked(`${MOST_STARTS} workers died or were cut off while they worked on it`) };
   }
   try {
+    if (dossier.order.signsCommits && !station.repo.signsCommits) {
+      throw new Paused(
+        "The coordinator signs commits, and this clone does not. Set commit.gpgsign in it, and restart.",
+      );
+    }
     const result = await station.execute(job, dossier.order.story).catch(asBlocked);
     return { result: JSON.parse(maskedJson(result, job.journal.mask)) };
   } catch (error) {

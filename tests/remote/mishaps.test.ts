@@ -39,7 +39,8 @@ describe.skipIf(!TEMPORAL)("workers, with people and remotes in the way", () => 
     expect((await shop.run("--story", "P-1")).story("P-1").reason).toContain("its branch is checked out");
 
     shop.git("worktree", "remove", join(shop.outside, "look"));
-    expect((await shop.run("--story", "P-1")).outcomes).toEqual({ "P-1": "merged" });
+    const second = await shop.run("--story", "P-1");
+    expect([second.outcomes, second.json.costUsd]).toEqual([{ "P-1": "merged" }, 0]);
     expect(shop.calls().length).toBe(2);
   });
 
@@ -95,6 +96,16 @@ describe.skipIf(!TEMPORAL)("workers, with people and remotes in the way", () => 
     writeFileSync(road, `echo >> ${tries}; test $(wc -l < ${tries}) -gt 3 && exec git upload-pack "$@"`);
 
     expect((await shop.run("--story", "P-1")).outcomes).toEqual({ "P-1": "merged" });
+  });
+
+  test.concurrent("where the coordinator signs commits, a worker that cannot does no work", async () => {
+    using shop = fleet(server);
+    shop.sh(`ssh-keygen -q -t ed25519 -N '' -f ../key; git config user.signingkey ${shop.outside}/key`);
+    shop.sh("git config gpg.format ssh; git config commit.gpgsign true");
+    await shop.worker();
+
+    expect((await shop.run("--story", "P-1")).json.reason).toContain("Set commit.gpgsign");
+    expect(shop.calls()).toEqual([]);
   });
 
   test.concurrent("a worker in a shallow clone, or on another remote, is named", async () => {

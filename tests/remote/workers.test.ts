@@ -26,7 +26,7 @@ describe.skipIf(!TEMPORAL)("workers", () => {
     const together = gate(2);
     using shop = fleet(server, {
       stories: { "P-1": { body: "TICKET-TEXT" }, "P-2": {}, "P-3": { blockedBy: ["P-1"] } },
-      config: { checks: ['echo "$HOME" >> "$SEEN"'], env: ["SEEN"], hooks: { snapshot: "true", restore: "true" } },
+      config: { checks: ['printf x >> "$HOME/checked"'], hooks: { snapshot: "true", restore: "true" } },
       files: { "scripts/prompts/implement-prompt.md": "COMMITTED-PROMPT" },
       agents: {
         implementer: async ({ story }) => {
@@ -35,7 +35,6 @@ describe.skipIf(!TEMPORAL)("workers", () => {
         },
       },
     });
-    shop.env.SEEN = join(shop.outside, "seen");
     shop.write({ "scripts/prompts/implement-prompt.md": "THE-COORDINATORS-PROMPT" });
     const env = { ANTHROPIC_API_KEY: "worker-only-key" };
     const workers = await Promise.all([shop.worker({ env }), shop.worker({ env })]);
@@ -48,10 +47,7 @@ describe.skipIf(!TEMPORAL)("workers", () => {
     expect(result.story("P-1").costUsd).toBeGreaterThan(0);
     expect(Object.keys(shop.remote())).toEqual(["refs/heads/main"]);
     expect(shop.git("for-each-ref", "refs/adscaile")).toBe("");
-    const ours = readFileSync(shop.env.SEEN, "utf8")
-      .split("\n")
-      .filter((home) => home === shop.env.HOME);
-    expect(ours.length).toBeGreaterThanOrEqual(3);
+    expect(readFileSync(join(shop.env.HOME, "checked"), "utf8").length).toBeGreaterThanOrEqual(3);
 
     const events = await eventsOf(shop);
     expect(events.filter(({ type }) => type === "usage").length).toBe(shop.requests.length);
