@@ -47,10 +47,7 @@ export function recipeWorkflow(file: string, checkout?: string): Workflow<typeof
       const task = await taskOf(run, source);
       const inputs = withDefaults(graph, given, task.body || task.title);
       await graph.prepare?.(run);
-      await onBranch(run, task, async (work) => {
-        await walk(work, graph, inputs);
-        return { kind: "finished" };
-      });
+      await onBranch(run, task, async (work) => ({ kind: "finished", failed: await walk(work, graph, inputs) }));
     },
   };
 }

@@ -1,4 +1,6 @@
+import { mkdirSync } from "node:fs";
 import { resolve } from "node:path";
+import { codeOf, everyonesTrouble, UsageError } from "../errors.ts";
 import type { Config } from "../run/config-schema.ts";
 import { childEnvironment, type Env, gitSettings } from "../workspace/environment.ts";
 import type { Repository } from "../workspace/repository.ts";
@@ -34,6 +36,12 @@ export async function openSlots(
   const { path, copy, databasePerSlot } = config.workspace;
   learnSecrets(copy.map((file) => resolve(repo.root, file)));
   const folder = workspaceFolder(repo.root, path);
+  try {
+    mkdirSync(folder, { recursive: true });
+  } catch (error) {
+    const cause = `The folder for the slots, ${folder}, cannot be made (${codeOf(error)})`;
+    throw everyonesTrouble(error) ?? new UsageError(`${cause}. Set workspace.path in adscaile.yaml to one that can.`);
+  }
   const env = { ...childEnvironment(config.env), ...identity, ...gitSettings(AGENTS_GIT) };
   const { sandbox, warnings } = dry ? INERT : await openSandbox(config.sandbox, { repo, folder, env });
   const slots = new Slots({ repo, folder, hooks: config.hooks, copy, databasePerSlot, env, sandbox, signal, warn });

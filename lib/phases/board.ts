@@ -64,7 +64,7 @@ export function announce(
   { key, title, branch }: Named,
   outcome: Outcome,
   reason: string,
-  more: Partial<Pick<Standing, "note" | "noteText" | "settled" | "held">> = {},
+  more: Partial<Pick<Standing, "note" | "noteText" | "settled" | "held" | "doubtful">> = {},
 ): void {
   const before = run.board.standings.get(key);
   const settled = more.settled ?? outcome !== "waiting";
@@ -72,5 +72,5 @@ export function announce(
   if (!isNews && !run.board.pending.has(key)) return;
   const standing = { key, title, outcome, reason, branch: branch ?? before?.branch, note: more.note, settled };
   const pullRequest = outcome === "reviewed" ? recordOf(run, key)?.proposal?.url : undefined;
-  about(run, key).emit({ type: "story", ...standing, noteText: more.noteText, pullRequest, held: more.held });
+  about(run, key).emit({ type: "story", ...more, ...standing, pullRequest });
 }

@@ -4,8 +4,11 @@ import { stage } from "../phases/task/stage.ts";
 import { oneLine, safeName, shellWord } from "../text.ts";
 import { type Graph, type Node, nextMove, type Trail } from "./graph.ts";
 
-/** The one interpreter. Each visit to a node is a stage, so it resumes, pauses and is reported as in any script. */
-export async function walk(work: TaskWork, graph: Graph, inputs: Trail["inputs"]): Promise<void> {
+/**
+ * The one interpreter. Each visit to a node is a stage, so it resumes, pauses and is reported as in any script. It
+ * returns the nodes whose last visit failed.
+ */
+export async function walk(work: TaskWork, graph: Graph, inputs: Trail["inputs"]): Promise<string[]> {
   const visits: Trail["visits"] = [];
   for (let node: Node | undefined = graph.nodes[0]; node !== undefined; ) {
     const { id, perform }: Node = node;
@@ -31,4 +34,5 @@ export async function walk(work: TaskWork, graph: Graph, inputs: Trail["inputs"]
     });
     node = move.kind === "go" ? graph.nodes.find((next) => next.id === move.to) : undefined;
   }
+  return [...new Map(visits.map(({ id, kind }) => [id, kind]))].flatMap(([id, kind]) => (kind === "failed" ? id : []));
 }

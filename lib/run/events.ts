@@ -46,6 +46,8 @@ export interface Standing {
   pullRequest?: string;
   /** A reviewed story cannot land until a person acts. Without this, it only waits for its turn. */
   held?: { protectedPaths?: string[] };
+  /** A recipe has left it committed without the checks, or past a failure. */
+  doubtful?: boolean;
   /** This run will not plan the story again. */
   settled: boolean;
 }

@@ -90,3 +90,10 @@ test.concurrent("a megabyte of log in a ticket is only text", async () => {
   expect(shop.calls("implementer")[0].message).toContain("It crashes.");
   expect(shop.read("backlog/P-1.md")).toEndWith(`${body}\n`);
 });
+
+test.concurrent("a workspace.path that cannot be made is named before any agent is called", async () => {
+  using shop = project({ config: { workspace: { path: "/dev/null/slots" } } });
+  const result = await shop.cli();
+  expect([result.code, shop.calls()]).toEqual([2, []]);
+  expect(result.stderr).toMatch(/^The folder for the slots, .* Set workspace.path[^\n]*\n$/);
+});

@@ -342,3 +342,13 @@ test("a dry run tells a ring that ends, and a detour, from a loop that fails", (
   const steps = [coder("code"), coder("lint-fix"), { name: "tester", gate: "tests-pass", onFail: "code" }];
   expect(lines(stringify({ name: "own", steps }))).toContain('if it fails, with "Next: lint-fix" → lint-fix');
 });
+
+test.concurrent("a failure that an edge leads past is named at the end, and the report calls the branch not proven", async () => {
+  const nodes = [sh("write", "touch made.txt"), sh("judge", "false"), sh("note")];
+  const edges = [...chain("write", "judge", "note"), { from: "judge", to: "note", condition: "failed" }];
+  using shop = shopWith({ files: { "own.yaml": recipe({ nodes, edges }) } });
+  const [story] = (await shop.run("run", "own.yaml", "Make it")).json.stories;
+
+  expect([story.outcome, story.reason]).toEqual(["committed", expect.stringContaining("past the failure of judge")]);
+  expect((await shop.cli("report", "--format", "md", "--out", "-")).stdout).toContain("Not proven");
+});

@@ -1,5 +1,5 @@
 import { Failed, messageOf } from "../../errors.ts";
-import { oneLine, shellWord } from "../../text.ts";
+import { listed, oneLine, shellWord } from "../../text.ts";
 import { announce } from "../board.ts";
 import { check, checksDue, commandOf } from "../check.ts";
 import { asBlocked, type Blocked, blocked, type Checked } from "../outcomes.ts";
@@ -24,7 +24,11 @@ export interface Stopped {
 /** A recipe has come to its end. Whether the checks ran, and whether anything changed, was its own affair. */
 interface Finished {
   kind: "finished";
+  /** The nodes whose last word was no, and which an edge led past. */
+  failed: string[];
 }
+
+type Ending = (Checked & { doubtful?: true }) | Blocked | { kind: "unchanged"; commit: string };
 
 export const NO_CHANGE = blocked("the branch changes nothing. If you have merged or deleted it, no resume can go on");
 
@@ -50,7 +54,7 @@ export async function onBranch(
     const said = await use({ ...work, story: task });
     // Without stages there is no telling which step to do again.
     if (said?.kind === "blocked") job.forget();
-    if (said?.kind === "finished") return asItStands(work);
+    if (said?.kind === "finished") return asItStands(work, said);
     return said && said.kind !== "checked" ? said : confirmed(work);
   }).catch((error: unknown) => (error instanceof Failed ? error : asBlocked(error)));
 
@@ -67,7 +71,9 @@ export async function onBranch(
     return announce(run, task, "unchanged", `it changed no file. Its documents are in ${folder}`);
   }
   const isDone = result.kind === "checked";
-  announce(run, task, isDone ? "committed" : "waiting", isDone ? result.answer : result.reason);
+  announce(run, task, isDone ? "committed" : "waiting", isDone ? result.answer : result.reason, {
+    doubtful: "doubtful" in result || undefined,
+  });
   const command = isDone ? `git merge ${shellWord(branch)}` : result.next;
   if (command !== undefined) run.emit({ type: "next", command });
 }
@@ -81,15 +87,18 @@ async function confirmed(work: Work): Promise<Checked | Blocked> {
 }
 
 /** A recipe need not run the checks. One that has seen them fail is not done until they pass. */
-async function asItStands(work: Work): Promise<Checked | Blocked | { kind: "unchanged"; commit: string }> {
+async function asItStands(work: Work, { failed }: Finished): Promise<Ending> {
   const commit = await work.head();
   if (await work.repo.contains(await work.base.tip(), commit)) return { kind: "unchanged", commit };
   const due = (await checksDue(work, commit)).map(commandOf);
   const events = work.journal.events(work.id);
-  if (events.some((one) => one.type === "check" && one.result === "failed" && due.includes(one.command))) {
-    return confirmed(work);
-  }
-  const isChecked = work.checks.length > 0 && due.length === 0;
-  const answer = `${isChecked ? "the checks pass" : "UNCHECKED: the recipe ran no checks"} on ${commit.slice(0, 8)}`;
-  return { kind: "checked", commit, answer };
+  const wereRed = events.some((one) => one.type === "check" && one.result === "failed" && due.includes(one.command));
+  const result = wereRed ? await confirmed(work) : undefined;
+  if (result?.kind === "blocked") return result;
+
+  const isChecked = wereRed || (work.checks.length > 0 && due.length === 0);
+  const checks = `${isChecked ? "the checks pass" : "UNCHECKED: the recipe ran no checks"} on ${commit.slice(0, 8)}`;
+  const answer =
+    failed.length > 0 ? `${checks}, and the recipe went on past the failure of ${oneLine(listed(failed))}` : checks;
+  return { kind: "checked", commit, answer, ...((!isChecked || failed.length > 0) && { doubtful: true }) };
 }

@@ -16,6 +16,7 @@ export const NEEDS = {
   protected: "Protected path",
   "pull-request": "Pull request",
   merge: "Yours to merge",
+  doubtful: "Not proven",
   unreadable: "Left out",
   next: "Next step",
 } as const;
@@ -125,7 +126,7 @@ function unmerged(story: StoryReport, base: string, isRunning: boolean): Need[] 
   const about = { key, title, reason, url };
   if (outcome === "committed" && branch) {
     const commands = [...look, { why: "Merge it", command: `git merge ${shellWord(branch)}` }];
-    return [{ kind: "merge", ...about, commands }];
+    return [{ kind: story.doubtful ? "doubtful" : "merge", ...about, commands }];
   }
   if (outcome !== "reviewed" || (isRunning && !held)) return [];
 

@@ -21,6 +21,7 @@ export interface StoryReport extends StorySummary {
   phase?: Phase;
   noteText?: string;
   held?: Standing["held"];
+  doubtful?: boolean;
   pullRequest?: string;
   /** Missing for a story that a person merged. */
   landed?: { commit: string; files: ChangedFile[] };
@@ -54,6 +55,7 @@ function detailed(story: StorySummary, events: Event[], { status }: Summary): St
     phase: status === "running" && latest?.type === "phase" ? latest.phase : undefined,
     noteText: standing?.noteText,
     held: standing?.held,
+    doubtful: standing?.doubtful,
     pullRequest: standing?.pullRequest ?? events.findLast((event) => event.type === "proposed")?.url,
     landed: landed && {
       commit: landed.commit,

@@ -7,7 +7,7 @@ import * as say from "../wording.ts";
 import { type Content, html, idOf, type Markup, prose, withCode } from "./markup.ts";
 
 const OUTPUT_SHOWN = 1500;
-const TROUBLE = new Set<Need["kind"]>(["blocked", "failed", "verdict", "killed"]);
+const TROUBLE = new Set<Need["kind"]>(["blocked", "failed", "verdict", "killed", "doubtful"]);
 
 export function needCard({ kind, key, title, reason, text, url, commands }: Need): Markup {
   const steps = commands.map(({ why, command }) => html`<dt>${why}</dt><dd><code>${command}</code></dd>`);

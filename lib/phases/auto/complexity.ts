@@ -4,12 +4,12 @@ import { Failed, UsageError } from "../../errors.ts";
 import { digest, oneLine } from "../../text.ts";
 import { ticketDigest } from "../assignment.ts";
 import type { Blocked } from "../outcomes.ts";
-import { confirm } from "./approve.ts";
-import type { TaskWork } from "./branch.ts";
-import { type Answered, consult } from "./consult.ts";
+import { confirm } from "../task/approve.ts";
+import type { TaskWork } from "../task/branch.ts";
+import { type Answered, consult } from "../task/consult.ts";
+import { stage } from "../task/stage.ts";
 import { type Course, commandFor } from "./course.ts";
 import { noteProgress } from "./planning.ts";
-import { stage } from "./stage.ts";
 
 const assessment = z.object({
   size: z

@@ -1,12 +1,12 @@
 import { everyonesTrouble, Failed, messageOf } from "../../errors.ts";
 import { type Blocked, isBlocked } from "../outcomes.ts";
-import { type Stopped, stopped, type TaskWork } from "./branch.ts";
-import { asWorded, type Document, save, textOf } from "./documents.ts";
-import type { Verdict } from "./judge.ts";
+import { type Stopped, stopped, type TaskWork } from "../task/branch.ts";
+import { asWorded, type Document, save, textOf } from "../task/documents.ts";
+import type { Verdict } from "../task/judge.ts";
+import { sameTask } from "../task/source.ts";
+import { pauseOnce, stage } from "../task/stage.ts";
+import { TASK_LIST } from "../task/task-list.ts";
 import { noteProgress, planned } from "./planning.ts";
-import { sameTask } from "./source.ts";
-import { pauseOnce, stage } from "./stage.ts";
-import { TASK_LIST } from "./task-list.ts";
 
 export const STAGES = ["research", "discuss", "plan", "task", "verify", "retrospective"] as const;
 type Name = (typeof STAGES)[number];

@@ -1,10 +1,10 @@
 import type { Section } from "../../agents/message.ts";
 import { digest, oneLine, safeName } from "../../text.ts";
 import type { Blocked } from "../outcomes.ts";
-import type { TaskWork } from "./branch.ts";
-import { code } from "./code.ts";
-import { append, type Document, documentOf, type Input, textOf } from "./documents.ts";
-import { tasksIn } from "./task-list.ts";
+import type { TaskWork } from "../task/branch.ts";
+import { code } from "../task/code.ts";
+import { append, type Document, documentOf, type Input, textOf } from "../task/documents.ts";
+import { tasksIn } from "../task/task-list.ts";
 
 /** The documents through which the stages of `auto` pass context. */
 export const PLANNING = {
