@@ -48,7 +48,10 @@ async function walked(graph, decide, most = 1000) {
       return { output: "", ...decide(id) };
     },
   }));
-  const failure = await walk(work, { ...graph, nodes }, {}).catch((error) => error);
+  const failure = await walk(work, { ...graph, nodes }, {}).then(
+    () => undefined,
+    (error) => error,
+  );
   if (failure && !/it failed|reached the limit/.test(failure.message)) throw failure;
   return { visited: visited.join(" "), ended: failure === undefined };
 }
