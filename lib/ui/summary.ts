@@ -1,5 +1,5 @@
 import type { Directive } from "../run/directives.ts";
-import type { Event, Finding, Outcome, RunStatus } from "../run/events.ts";
+import type { Event, Finding, RunStatus, Standing } from "../run/events.ts";
 import { harmless } from "../text.ts";
 import { type Approval, approvalsOf, type Step, stepsOf } from "./steps.ts";
 
@@ -10,14 +10,9 @@ export interface Spend {
   unpricedCalls: number;
 }
 
-export interface StorySummary extends Spend {
-  key: string;
-  title: string;
-  outcome: Outcome;
-  reason: string;
-  branch?: string;
-  /** The file that holds the hand-back note. */
-  note?: string;
+export interface StorySummary
+  extends Spend,
+    Pick<Standing, "key" | "title" | "outcome" | "reason" | "branch" | "note"> {
   /** Time at work on the story. Pauses, and the wait between its review and its merge, do not count. */
   ms: number;
 }
