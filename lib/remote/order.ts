@@ -34,7 +34,7 @@ export interface Order {
   models: Partial<Record<Role, string>>;
   prompts: Record<string, string>;
   limits: Limits;
-  spent: { run: number; story: number };
+  spent: { run: number; story: number; unpriced: string[] };
 }
 
 export function workDigest(job: Job, story: Assignment, build: string): string {
@@ -63,7 +63,7 @@ export async function orderFor(job: Job, story: Assignment, build: string): Prom
     models: Object.fromEntries(ROLES.map((role) => [role, settingsFor(role, config, job.checkout).model])),
     prompts: Object.fromEntries(prompts.map((name) => [name, readFileSync(join(folder, name), "utf8")])),
     limits: { ...budget.limits, storyUsd: Math.min(budget.limits.storyUsd, Number.MAX_SAFE_INTEGER) },
-    spent: { run: budget.spent, story: budget.spentOn(story.key) },
+    spent: { run: budget.spent, story: budget.spentOn(story.key), unpriced: [...budget.unpriced] },
   };
   return JSON.parse(maskedJson(order, job.journal.mask));
 }
@@ -88,6 +88,7 @@ export function budgetUnder({ limits, spent, story }: Order, { events }: Progres
   const budget = new Budget(limits, signal);
   budget.add(spent.story, story.key);
   budget.add(spent.run - spent.story, undefined);
+  for (const model of spent.unpriced) budget.unpriced.add(model);
   for (const event of events) budget.observe(event);
   return budget;
 }

@@ -16,8 +16,8 @@ export class Budget {
   #total = 0;
   #heldUntil = 0;
   readonly #byStory = new Map<string, number>();
-  /** Models with no price. Undefined stands for agents that count no tokens. */
-  readonly #unpriced = new Set<string | undefined>();
+  /** Models with no price. The empty name stands for agents that count no tokens. */
+  readonly unpriced = new Set<string>();
 
   constructor(
     readonly limits: Limits,
@@ -27,7 +27,7 @@ export class Budget {
   observe(event: Event): void {
     if (event.type !== "usage") return;
     if (event.costUsd === undefined) {
-      this.#unpriced.add(event.tokens && event.model);
+      this.unpriced.add(event.tokens ? event.model : "");
       return;
     }
     this.add(event.costUsd, event.story);
@@ -53,7 +53,7 @@ export class Budget {
 
   /** Whether this run has already had a call of this kind that it could not count. */
   hasMetUnpriced({ model, tokens }: { model: string; tokens?: Tokens }): boolean {
-    return this.#unpriced.has(tokens && model);
+    return this.unpriced.has(tokens ? model : "");
   }
 
   spentOn(story: string | undefined): number {

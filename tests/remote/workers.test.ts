@@ -241,6 +241,15 @@ describe.skipIf(!TEMPORAL)("workers", () => {
     expect(Object.keys(shop.remote())).toEqual(["refs/heads/main"]);
   });
 
+  test.concurrent("an unknown price is said once in a run, and not for each story", async () => {
+    using shop = fleet(server, { stories: ["P-1", "P-2"] });
+    await shop.worker();
+    await shop.run("--model", "implementer=own-model");
+    const warnings = (await eventsOf(shop)).filter(({ type }) => type === "warning");
+    expect(warnings.filter(({ message }) => message.includes("own-model")).length).toBe(1);
+    expect(shop.landed().length).toBe(2);
+  });
+
   test.concurrent("the doctor says whether a worker is there", async () => {
     using shop = fleet(server);
     expect((await shop.cli("doctor")).output).toContain("No worker runs adscaile");
