@@ -38,7 +38,7 @@ export function workload(stories, { think = 0, check = 0, files = 0 } = {}) {
     write(`stories/${id}`, `${seconds} ${blockedBy.join(" ")}\n`);
     write(
       `repo/backlog/${id}.md`,
-      `---\nstatus: todo\nblockedBy: [${blockedBy}]\n---\n# Story ${id}\n\nAdd ${id}.txt.\n`,
+      `---\nkey: ${id}\nstatus: todo\nblockedBy: [${blockedBy}]\n---\n# Story ${id}\n\nAdd ${id}.txt.\n`,
     );
   }
   for (let at = 0; at < files; at++) write(`repo/src/${at % 200}/${at}.txt`, `${at}\n`);

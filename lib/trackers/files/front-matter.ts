@@ -1,6 +1,7 @@
 import { isMap, isScalar, type Pair, type ParsedNode, parseDocument } from "yaml";
 import { oneLine } from "../../text.ts";
 import { lineAt, Misread, plain } from "./format.ts";
+import { remembered } from "./remembered.ts";
 import { bare } from "./words.ts";
 
 const LIMIT_KIB = 256;
@@ -88,11 +89,15 @@ export function guessKey(text: string): string | undefined {
   return text.slice(0, 4096).match(/^key: +["']?([^\s"'#[{]+)["']?(?: +#.*| *)$/im)?.[1];
 }
 
+const documentOf = remembered((yaml) =>
+  parseDocument(yaml, { schema: "failsafe", uniqueKeys: false, prettyErrors: false }),
+);
+
 function parsePairs(yaml: string, lineOf: (offset: number) => number): Pair<ParsedNode, ParsedNode | null>[] {
   if (yaml.length > LIMIT_KIB * 1024) {
     throw new Misread(lineOf(0), `the front matter is larger than ${LIMIT_KIB} KiB. Move the long text below it.`);
   }
-  const { contents, errors } = parseDocument(yaml, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
+  const { contents, errors } = documentOf(yaml);
   const [error] = errors;
   if (error) {
     throw new Misread(

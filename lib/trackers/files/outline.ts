@@ -1,7 +1,9 @@
 import MarkdownIt from "markdown-it";
+import { remembered } from "./remembered.ts";
 import { bare } from "./words.ts";
 
 const parser = new MarkdownIt("commonmark").disable(["inline", "text_join"]);
+const tokensOf = remembered((markdown) => parser.parse(markdown, {}));
 
 /** A heading or a paragraph. Code and comments are neither. */
 export interface Block {
@@ -13,7 +15,7 @@ export interface Block {
 }
 
 export function blocksOf(markdown: string): Block[] {
-  const tokens = parser.parse(markdown, {});
+  const tokens = tokensOf(markdown);
   const blocks: Block[] = [];
   let open: { tag: string; name: string }[] = [];
   let label: string[] = [];
