@@ -30,6 +30,8 @@ export class Repository implements Location, Disposable {
   readonly objects: ObjectReader;
   /** A commit's tree and parent never change. */
   readonly #relatives = new Map<string, string>();
+  /** Branches that wait their turn to be deleted, with their tips. Those of one batch share a process. */
+  readonly #doomed: [branch: string, tip: string][] = [];
 
   constructor(
     readonly root: string,
@@ -140,8 +142,11 @@ export class Repository implements Location, Disposable {
 
   /** Deletes a branch unless it has moved on from `tip` or someone has it checked out. */
   async deleteBranch(branch: string, tip: string): Promise<void> {
+    this.#doomed.push([branch, tip]);
     await this.inTurn(async () => {
-      if ((await this.tipOf(branch)) === tip) await tryGit(this.root, ["branch", "--quiet", "-D", "--", branch]);
+      const unmoved: string[] = [];
+      for (const [name, id] of this.#doomed.splice(0)) if ((await this.tipOf(name)) === id) unmoved.push(name);
+      if (unmoved.length > 0) await tryGit(this.root, ["branch", "--quiet", "-D", "--", ...unmoved]);
     });
   }
 
