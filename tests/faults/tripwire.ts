@@ -31,7 +31,7 @@ function note(entry) {
 function steady(text) {
   return text
     .replace(/\/\S*adscaile-(test|status)-\S*\//g, "")
-    .replace(/\b[0-9a-f]{12,}\b/g, "#")
+    .replace(/\b([0-9a-f]{12,}|\d{8}-\d{4}-[0-9a-f]{4})\b/g, "#")
     .replace(/(merge[/.][\w-]+[/.])\w{8}\b/, "$1#");
 }
 
