@@ -86,7 +86,6 @@ export class Slot implements Place {
     if (this.#tree === undefined) {
       this.#state.update({ provisioned: undefined });
       this.#tree = await Worktree.create(repo, this.dir, target.commit);
-      if (!hooks.provision && !hooks.snapshot) this.#bareAt = await repo.treeOf(target.commit);
     }
     if (this.#record.lease === undefined) this.#state.update({ lease: this.#newLease(target) });
 
