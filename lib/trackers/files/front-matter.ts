@@ -89,7 +89,7 @@ export function guessKey(text: string): string | undefined {
   return text.slice(0, 4096).match(/^key: +["']?([^\s"'#[{]+)["']?(?: +#.*| *)$/im)?.[1];
 }
 
-const documentOf = remembered((yaml) =>
+const parsedYaml = remembered((yaml) =>
   parseDocument(yaml, { schema: "failsafe", uniqueKeys: false, prettyErrors: false }),
 );
 
@@ -97,7 +97,7 @@ function parsePairs(yaml: string, lineOf: (offset: number) => number): Pair<Pars
   if (yaml.length > LIMIT_KIB * 1024) {
     throw new Misread(lineOf(0), `the front matter is larger than ${LIMIT_KIB} KiB. Move the long text below it.`);
   }
-  const { contents, errors } = documentOf(yaml);
+  const { contents, errors } = parsedYaml(yaml);
   const [error] = errors;
   if (error) {
     throw new Misread(
