@@ -11,18 +11,10 @@ import { approvedCommit } from "../../story/states.ts";
 import { recordOf } from "../../story/store.ts";
 import { listed, oneLine, shellWord } from "../../text.ts";
 import { command } from "../command.ts";
-import {
-  baseTipOf,
-  decide,
-  gateName,
-  openAsPerson,
-  refuseAgents,
-  sayWhatFollows,
-  storyNamed,
-  waitingGate,
-} from "../decide.ts";
+import { baseTipOf, openAsPerson, refuseAgents, sayWhatFollows } from "../decide.ts";
 import { report, sayNext } from "../exit.ts";
 import { flag } from "../flags.ts";
+import { decide, gateName, storyNamed, waitingGate } from "../gates.ts";
 import { goOn, RESUME } from "../go-on.ts";
 import { findRun, type History, openHistory } from "../history.ts";
 import { whoIs } from "../person.ts";
