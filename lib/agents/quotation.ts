@@ -14,7 +14,7 @@ interface Placement {
   isIndented: boolean;
   /** A sentence goes on after it. */
   inSentence: boolean;
-  /** It stands in code or in a sentence, and prose leads up to it as another's words or may take it back. */
+  /** Prose leads up to it as another's words, or may take it back. */
   isDoubtful: boolean;
 }
 
@@ -26,13 +26,16 @@ const MARK = "\ue000";
 const CONTEXT = 20;
 /** How an agent leads up to a block that holds its own answer, as opposed to "The log has:". */
 const OWN_WORDS = /\b(my|I|here|verdict|review|answer|result|conclusion|decision|output)\b/i;
+const CITING_WORDS = /\b(holds|has|had|says|said|contains|prints|shows|reads|forged|fake|quoted)\b[^.!?]*$/i;
+const REFUSAL = /(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)( (this|it|yet)\b|\s*([.!]|$))/im;
 const LEAD = 300;
 const CLOSING_REMARK =
   /^[\s`~]*((that['’]s|that is) (all|it)|(all )?done|thanks|thank you|(good|great|nice) (job|work)|(let me know|hope) [^.!\n]*)[.!\s]*$/i;
 
 /**
- * The tags that an agent says itself, and does not quote: not in quotation marks, a block quote or code, and not copied from the
- * `sources`. Some agents put their whole answer in code, so a tag that is set apart there counts if no other does.
+ * The tags that an agent says itself, and does not quote: not in quotation marks, a block quote, a diff, a comment or
+ * code, and not copied from the `sources`. Some agents put their whole answer in code, so a tag that is set apart there
+ * counts if no other does.
  */
 export function ownTags<T extends Span>(answer: string, tags: T[], sources: string[]): (T & Placement)[] {
   if (tags.length === 0) return [];
@@ -46,7 +49,7 @@ export function ownTags<T extends Span>(answer: string, tags: T[], sources: stri
     const inCode = isIn(code.fences) || isIn(code.spans);
     const isShown = (words: string): boolean => sources.some((source) => source.includes(words));
 
-    if (/^\s*([-*+]\s+)?>/.test(lineStart)) return [];
+    if (/^\s*([-*+]\s+)?>|^[-+]$/.test(lineStart) || (/<!--\s*$/.test(lineStart) && /^\s*-->/.test(after))) return [];
     if (/["“„«'‘]/.test(lineStart) && /^[.,]?["”“»'’](?!\w)/.test(after)) return [];
     if (inCode && !isAlone && !(isLast && isIn(code.fences))) return [];
     // The agent's own verdict may happen to be spelled like one in the ticket, but then it ends the answer.
@@ -59,8 +62,10 @@ export function ownTags<T extends Span>(answer: string, tags: T[], sources: stri
     const inSentence = !endsLine && (!beginsSentence || /^[ \t,]*\p{Ll}/u.test(after));
     const hasMore = /\p{L}/u.test(after) && !CLOSING_REMARK.test(after);
     const lead = before.slice(-LEAD).match(/([^\n]*):[\s`~]*\w*\s*$/)?.[1] ?? "my";
-    const isCited = (inCode || isIndented) && !OWN_WORDS.test(lead);
-    const isDoubtful = isCited || (hasMore && (inCode || isIndented || !endsLine || !beginsSentence));
+    const isSetOff = inCode || isIndented || /^\s*[-*+]\s+$/.test(lineStart);
+    const isCited = CITING_WORDS.test(lead) || ((inCode || isIndented) && !OWN_WORDS.test(lead));
+    const isTakenBack = REFUSAL.test(after) || (hasMore && (isSetOff || !endsLine || !beginsSentence));
+    const isDoubtful = isCited || isTakenBack;
     return { ...tag, inCode, isLast, isIndented, inSentence, isDoubtful };
   });
   return own.every(({ inCode }) => inCode) ? own : own.filter(({ inCode }) => !inCode);

@@ -40,7 +40,10 @@ export function readTag<T>(answer: string, { tag, schema }: Contract<T>, sources
   const parsed = schema.safeParse(last.json);
   if (!parsed.success) return malformed(`${open} has the wrong shape: ${z.prettifyError(parsed.error)}`);
 
-  const others = own.slice(0, -1).map((one) => schema.safeParse("json" in one ? one.json : undefined));
+  // A tag in code or quotation marks cannot give an approval, but it may be how the agent takes one back.
+  const isNew = ({ start, end }: Span): boolean => !sources.some((source) => source.includes(answer.slice(start, end)));
+  const corrections = isApproval(parsed.data) ? all.filter((one) => one.start > last.start && isNew(one)) : [];
+  const others = [...own.slice(0, -1), ...corrections].map((one) => schema.safeParse("json" in one && one.json));
   if (isVerdict(parsed.data) && others.some(({ success, data }) => success && !Bun.deepEquals(data, parsed.data))) {
     return malformed(`there are ${open} tags that disagree. Give one`);
   }
