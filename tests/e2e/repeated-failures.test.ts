@@ -31,6 +31,7 @@ test.concurrent.each([
   const before = shop.calls("implementer").length;
 
   expect((await shop.run(...args)).code).toBe(1);
-  expect(shop.calls("implementer")[before].story).toBe("P-4");
+  const since = shop.calls("implementer").slice(before);
+  expect(since.map(({ story }) => story)).toEqual(["P-4", "P-1", "P-2", "P-3"]);
   expect(stories.map(shop.status)).toEqual(["blocked", "blocked", "blocked", "done"]);
 });

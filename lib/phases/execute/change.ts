@@ -4,6 +4,7 @@ import { settingsFor } from "../../agents/roles.ts";
 import { tierAbove } from "../../agents/tiers.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked, type Checked, gaveUp } from "../../story/outcomes.ts";
+import { failsAsBefore } from "../../story/pauses.ts";
 import { oneLine } from "../../text.ts";
 import { check } from "../verify/check.ts";
 import { type Brief, requestIn, type Work } from "../work.ts";
@@ -46,6 +47,10 @@ export async function change(work: Work, brief: ChangeBrief): Promise<Checked | 
     const { reason, detail, symptom, final } = result;
     if (final) return blocked(reason, { detail });
     if (number >= attempts) return blocked(`after ${number} attempts, ${reason}`, { detail, symptom });
+    // Its attempts at this very failure were spent before the run paused.
+    if (result.lesson && failsAsBefore(work, work.story, symptom)) {
+      return blocked(`as before the pause, ${reason}`, { detail, symptom });
+    }
     feedback = [result.feedback];
     if (result.lesson) setbacks.push(result.lesson);
   }

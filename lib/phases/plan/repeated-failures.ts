@@ -5,6 +5,7 @@ import type { Store } from "../../journal/journal.ts";
 import { viewOf } from "../../slots/view.ts";
 import { type Assignment, ticketSections } from "../../story/assignment.ts";
 import { type Blocked, waiting } from "../../story/outcomes.ts";
+import { failsAsBefore, failureSignature, type Pause, pauses } from "../../story/pauses.ts";
 import { listed, oneLine } from "../../text.ts";
 import { putDown } from "../board.ts";
 import { NOTHING_COMMITTED, nothingCommitted } from "../execute/implement.ts";
@@ -15,13 +16,6 @@ const LONGEST = 3;
 
 type HandBack = (run: Run, story: Assignment, why: Blocked) => Promise<void>;
 type Failure = Parameters<HandBack>;
-
-/** How a story failed when it paused a run. */
-interface Pause {
-  symptom: string | undefined;
-  /** Another story has got through since. */
-  othersPassed?: boolean;
-}
 
 /**
  * The same failure on three stories in a row is likely not their fault. So a story whose failure may have an outside
@@ -38,7 +32,7 @@ export class RepeatedFailureGuard {
     readonly planned: number,
     readonly handBack: HandBack,
   ) {
-    this.#pauses = run.journal.facts("paused-on");
+    this.#pauses = pauses(run);
   }
 
   /** Such a story goes last, so that going on gets to the others. */
@@ -78,12 +72,10 @@ export class RepeatedFailureGuard {
   }
 
   /** The story is built already, or fails as it did before a pause while others pass or no other is left to protect. */
-  #mayBeOwn([, story, { reason, symptom = "" }]: Failure): boolean {
+  #mayBeOwn([run, story, { reason, symptom }]: Failure): boolean {
     if (reason === NOTHING_COMMITTED) return true;
-    const pause = this.#pauses.get(story.key);
-    return (
-      pause?.symptom === failureSignature(symptom, story) && (pause.othersPassed === true || this.planned <= LONGEST)
-    );
+    const othersPassed = this.#pauses.get(story.key)?.othersPassed === true;
+    return failsAsBefore(run, story, symptom) && (othersPassed || this.planned <= LONGEST);
   }
 
   async #pause(held: Failure[], { reason }: Blocked): Promise<never> {
@@ -118,12 +110,4 @@ async function agentAnswers(run: Run, story: Assignment, { reason, symptom = "" 
   if (reply.kind !== "answered") return false;
   const echo = nothingCommitted({ answer: reply.value }).symptom ?? "";
   return failureSignature(echo, story) !== failureSignature(symptom, story);
-}
-
-/** A failure without what differs from one story to the next: names, numbers and ids. */
-function failureSignature(symptom: string, { key, branch }: Assignment): string {
-  return symptom
-    .replaceAll(branch, "")
-    .replaceAll(key, "")
-    .replace(/\b(req|msg)_\w+|\b[\w-]*\d[\w-]*/g, "#");
 }
