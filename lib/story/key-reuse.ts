@@ -1,3 +1,4 @@
+import { tryGit } from "../git/git.ts";
 import type { Job } from "../journal/job.ts";
 import type { Story } from "../services/tracker.ts";
 import { digest, oneLine } from "../text.ts";
@@ -9,6 +10,7 @@ import { apply, type Keeper, recordOf } from "./store.ts";
 const ALIKE = 0.8;
 export const BODY_KEPT = 4000;
 
+type Project = Pick<Job, "journal" | "repo" | "config">;
 type Text = Pick<Story, "key" | "title" | "body" | "url">;
 
 /** What a record keeps of a ticket. */
@@ -30,16 +32,32 @@ export function isAnotherStory(keeper: Keeper, { key, title, body, url }: Text):
  * If the key stands for another story now, gives that one a record of its own. The old branch and pull request are
  * left as they are. Returns the words that tell the user so.
  */
-export async function takeKey(job: Pick<Job, "journal" | "repo" | "config">, story: Text): Promise<string | undefined> {
-  if (!isAnotherStory(job, story)) return undefined;
+export async function takeKey(job: Project, story: Text): Promise<string | undefined> {
   const { key, title } = story;
-  const { branch, ticket, pullRequest, pushed, state } = recordOf(job, key);
-  const tip = branch && ((await job.repo.tipOf(branch)) ?? (state.kind === "merged" ? undefined : pushed));
+  const { ticket, branch = branchFor(job.config, story), pullRequest, pushed, state } = recordOf(job, key);
+  const stranger = ticket === undefined ? await tipOfAnotherStory(job, story, branch) : undefined;
+  if (!stranger && !isAnotherStory(job, story)) return undefined;
+  const tip = stranger ?? (await job.repo.tipOf(branch)) ?? (state.kind === "merged" ? undefined : pushed);
   const suffix = tip ? `-${digest([title, tip]).slice(0, 4)}` : "";
   apply(job, key, { type: "replaced", ticket: ticketOf(story), branch: branchFor(job.config, story) + suffix });
   if (!tip) return undefined;
   const where = `${branch}${pullRequest ? ` and in ${pullRequest.url}` : ""}`;
-  return `${key} is another story now, and starts from the base. The work on "${oneLine(ticket?.title ?? "")}" stays on ${where}.`;
+  const work = ticket ? `work on "${oneLine(ticket.title)}"` : "earlier work";
+  return `${key} is another story now, and starts from the base. The ${work} stays on ${where}.`;
+}
+
+/** For a branch that the journal does not know, as in a new clone. Its own copy of the backlog says what it was for. */
+async function tipOfAnotherStory({ repo, config }: Project, story: Text, branch: string): Promise<string | undefined> {
+  if (config.tracker.kind !== "files") return undefined;
+  const tip = (await repo.tipOf(branch)) ?? (await repo.find(`refs/remotes/${config.forge.remote}/${branch}`));
+  if (tip === undefined) return undefined;
+  // Every line of the backlog, after the name of its file.
+  const { stdout } = await tryGit(repo.root, ["grep", "-z", "-I", "-e", ".", tip, "--", config.tracker.path]);
+  const namesKey = new RegExp(`(?<![\\p{L}\\p{N}])${RegExp.escape(story.key)}(?![\\p{L}\\p{N}])`, "iu");
+  const files = Map.groupBy(stdout.split("\n"), (line) => line.slice(0, line.indexOf("\0")));
+  const texts = [...files.values()].map((lines) => lines.join("\n")).filter((text) => namesKey.test(text));
+  const isSame = (text: string): boolean => isAlike(text, story.title) || isAlike(text, story.body);
+  return texts.length > 0 && !texts.some(isSame) ? tip : undefined;
 }
 
 function isAlike(a: string, b: string): boolean {

@@ -61,3 +61,16 @@ test.concurrent.each([
   await shop.run();
   expect(shop.files()).toContain("half.txt");
 });
+
+test.concurrent.each([
+  ["another story starts from the base", BILLING, false],
+  ["an edited one keeps its work", { ...SEARCH, title: "Find products" }, true],
+])("where the journal is gone, %s", async (_, fields, inherits) => {
+  using shop = project({ stories: { "P-1": SEARCH }, agents: { implementer: asksFirst } });
+  await shop.run();
+  shop.git("clean", "-xfdq");
+  shop.commit(ticket(fields));
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.files().includes("half.txt")).toBe(inherits);
+});
