@@ -64,5 +64,13 @@ export async function openSlots(
 export function leaksOf({ repo, config }: { repo: Repository; config: Config }, checks: Check[]): string[] {
   const { env: passed, workspace } = config;
   const commands = checks.flatMap(({ run }) => run);
-  return checkoutLeaks({ root: repo.root, env: childEnvironment(passed), passed, copy: workspace.copy, commands });
+  const hooks = [config.hooks.provision, config.hooks.setup].filter((line) => line !== undefined);
+  return checkoutLeaks({
+    root: repo.root,
+    env: childEnvironment(passed),
+    passed,
+    copy: workspace.copy,
+    commands,
+    hooks,
+  });
 }

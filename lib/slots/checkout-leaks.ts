@@ -14,6 +14,8 @@ export interface Exposure {
   copy: string[];
   /** The checks' command lines. */
   commands: string[];
+  /** Those of `provision` and `setup`. */
+  hooks?: string[];
 }
 
 const OWN_INSTALL = "Install into the slot with `hooks.setup`";
@@ -22,10 +24,13 @@ const OWN_INSTALL = "Install into the slot with `hooks.setup`";
  * The ways in which a check would load the user's checkout in place of its slot, each as a warning with its cure.
  * They are named and not taken out, because the agent's command and the test runner may be found the same way.
  */
-export function checkoutLeaks({ env, passed, copy, commands, ...given }: Exposure): string[] {
+export function checkoutLeaks({ env, passed, copy, commands, hooks = [], ...given }: Exposure): string[] {
   const root = realpathSync(given.root);
   const path = foldersIn(env.PATH);
-  const prefixes = new Set([...path.map((folder) => dirname(folder)), ...foldersIn(join(env.HOME ?? "", ".local"))]);
+  const named = pathsNamedIn(commands, env);
+  const programFolders = [...path, ...named.flatMap((program) => foldersIn(dirname(program)))];
+  const prefixes = new Set([...programFolders.map(dirname), ...foldersIn(join(env.HOME ?? "", ".local"))]);
+  const leadsBack = (folder: string): boolean => hasEditableInstall(root, folder) || linksToSource(root, folder);
   const leaks: [cause: string, cure: string][] = [];
 
   for (const prefix of prefixes) {
@@ -43,11 +48,25 @@ export function checkoutLeaks({ env, passed, copy, commands, ...given }: Exposur
     if (folder) leaks.push([`${name} names ${folder}`, "Set it to a relative path, or take it out of `env`"]);
   }
   for (const name of copy) {
-    const leadsBack = (folder: string): boolean => hasEditableInstall(root, folder) || linksToSource(root, folder);
     if (!foldersIn(resolve(root, name)).some(leadsBack)) continue;
     leaks.push([`${name} in workspace.copy refers to it`, `${OWN_INSTALL}, in place of the copy`]);
   }
+  for (const folder of new Set(named.flatMap((one) => foldersIn(one)))) {
+    if (isSource(root, folder)) leaks.push([`a check names ${folder}`, "Name it by a relative path"]);
+  }
+  for (const folder of new Set(pathsNamedIn(hooks, env).flatMap((one) => foldersIn(one)))) {
+    if (!isInside(root, folder) || folder === root || !leadsBack(folder)) continue;
+    leaks.push([`a hook names ${folder}, which refers to it`, "Install into the slot, in place of a link or a copy"]);
+  }
   return leaks.map(([cause, cure]) => `Checks may test your checkout and not the story's work: ${cause}. ${cure}.`);
+}
+
+/** The absolute paths in command lines, and those in the home folder. */
+function pathsNamedIn(lines: string[], { HOME = "" }: Env): string[] {
+  const words = lines.flatMap((line) => line.match(/"[^"]*"|'[^']*'|[^\s;&|()'"=:<>]+/g) ?? []);
+  return words
+    .map((word) => word.replace(/^["']|["']$/g, "").replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, HOME))
+    .filter(isAbsolute);
 }
 
 /** The folders of a search path, by their real names. A relative entry follows the command into the slot. */
