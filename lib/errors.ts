@@ -55,6 +55,9 @@ export function asRunWideError(error: unknown): Paused | UsageError | undefined 
   if (code.startsWith("SQLITE_IOERR")) {
     return new Paused("The journal cannot be written: the disk is full or failing. Every branch is intact.");
   }
+  if (/^SQLITE_(CANTOPEN|READONLY)/.test(code)) {
+    return new UsageError("The journal .adscaile/journal.db cannot be opened. Make it a file that you may write to.");
+  }
   if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
     return new UsageError(
       "The journal .adscaile/journal.db is corrupt. Every branch is intact: move journal.db* away and start a new run, which adopts them.",

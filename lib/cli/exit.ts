@@ -1,5 +1,6 @@
 import {
   asRunWideError,
+  codeOf,
   Failed,
   Interrupted,
   messageOf,
@@ -8,8 +9,11 @@ import {
   Unauthorized,
   UsageError,
 } from "../errors.ts";
+import { GitError } from "../git/git.ts";
 import { maskFor } from "../process/secrets.ts";
 import { shellWord, stripControlChars } from "../text.ts";
+
+const IN_THE_WAY = /^(EEXIST|ENOTDIR|EISDIR|EACCES|EPERM|EROFS|ELOOP)$/;
 
 export function exitCodeOf(error: unknown): number {
   const cause = asRunWideError(error);
@@ -21,6 +25,10 @@ export function exitCodeOf(error: unknown): number {
 /** What a person is told. Only a bug comes with its stack. */
 export function explain(error: unknown): string {
   const cause = asRunWideError(error) ?? error;
+  if (cause instanceof GitError) return `${cause.message}\nClear that up, and try again.`;
+  if (cause instanceof Error && "path" in cause && IN_THE_WAY.test(codeOf(cause) ?? "")) {
+    return `${cause.message}. Move what is in the way there, or correct its permissions, and try again.`;
+  }
   const isExpected = [UsageError, Paused, Failed, Refused].some((kind) => cause instanceof kind);
   return !isExpected && cause instanceof Error && cause.stack?.includes(cause.message) ? cause.stack : messageOf(cause);
 }

@@ -61,12 +61,12 @@ async function readChanges(repo: Repository, range: string): Promise<RawChange[]
 }
 
 /** Writes a patch, with known secrets masked, straight to a file, because it can be of any size. */
-export async function writePatch(repo: Repository, range: string, file: string): Promise<void> {
+export async function writePatch(repo: Repository, range: string, file: string, only: string[] = []): Promise<void> {
   // Reviewers who work at once share the file, and none may find it half written.
   const draft = `${file}.${crypto.randomUUID()}`;
   const raw = `${draft}.raw`;
   try {
-    await repo.git([...DIFF, ...PATCH, `--output=${raw}`, range]);
+    await repo.git([...DIFF, ...PATCH, `--output=${raw}`, range, "--", ...only]);
     for await (const lines of maskLines(Bun.file(raw).stream())) appendFileSync(draft, lines);
   } finally {
     rmSync(raw, { force: true });

@@ -9,6 +9,8 @@ export interface Commit {
   tree: string;
   parents: string[];
   message: string;
+  /** The names and addresses of its author and committer. */
+  people: string;
   /** What it writes or deletes. For a merge, what differs from every parent. */
   files: FileVersion[];
 }
@@ -23,8 +25,16 @@ export interface FileVersion {
   originals: string[];
 }
 
-const LOG = ["log", "--reverse", "--topo-order", "--no-show-signature", "--format=%H %T %P%x00%B", "-z"];
+const LOG = [
+  "log",
+  "--reverse",
+  "--topo-order",
+  "--no-show-signature",
+  "--format=%H %T %P%x00%an <%ae> %cn <%ce>%n%B",
+  "-z",
+];
 const FILES = ["--raw", "-c", "--root", "--no-renames", "--no-abbrev", "--no-relative", "--ignore-submodules=none"];
+const PLAIN_COMMIT = /^tree (\w+)\nparent (\w+)\nauthor (.*>) .*\ncommitter (.*>) .*\n\n/;
 const KINDS: Record<string, FileVersion["kind"]> = { "000000": "deleted", "160000": "gitlink" };
 
 /** The commits of `base..head`, oldest first. */
@@ -39,7 +49,8 @@ export async function commitsOf(repo: Repository, base: string, head: string): P
   for (const [, colons, words = "", text = ""] of log.matchAll(/[\0\n]*(:*)([^\0]+)\0([^\0]*)(?:\0|$)/g)) {
     if (!colons) {
       const [id = "", tree = "", ...parents] = words.trim().split(" ");
-      commit = { id, tree, parents, message: text, files: [] };
+      const end = text.indexOf("\n");
+      commit = { id, tree, parents, people: text.slice(0, end), message: text.slice(end + 1), files: [] };
       commits.set(id, commit);
     } else if (commit) {
       const { parents, files } = commit;
@@ -58,12 +69,12 @@ export async function commitsOf(repo: Repository, base: string, head: string): P
 async function soleCommit(repo: Repository, base: string, id: string): Promise<Commit | undefined> {
   const fork = await repo.nearForkPoint(base, id);
   const content = (fork && (await repo.objects.read(id))?.content) ?? "";
-  const [head = "", tree = "", parent] = content.match(/^tree (\w+)\nparent (\w+)\nauthor .*\ncommitter .*\n\n/) ?? [];
+  const [head = "", tree = "", parent, author, committer] = content.match(PLAIN_COMMIT) ?? [];
   if (parent === undefined || parent !== fork) return undefined;
   const files = (await rawChangesOf(repo, parent, id)).map((change) =>
     versionOf(change.path, change.id, change.mode, change.kind === "added" ? [] : [change.before]),
   );
-  return { id, tree, parents: [parent], message: content.slice(head.length), files };
+  return { id, tree, parents: [parent], people: `${author} ${committer}`, message: content.slice(head.length), files };
 }
 
 function versionOf(path: string, id: string, mode: string, originals: string[]): FileVersion {

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { Paused, UsageError } from "../errors.ts";
 import type { Env } from "../process/environment.ts";
+import { isFile } from "../process/files.ts";
 import { oneLine, safeName } from "../text.ts";
 import { Ancestry } from "./ancestry.ts";
 import { commitsByPeople } from "./by-people.ts";
@@ -45,7 +46,7 @@ export class Repository implements Location, Disposable {
   constructor(
     readonly root: string,
     readonly gitDir: string,
-    readonly settings: ReadonlyMap<string, string>,
+    readonly settings: Map<string, string>,
   ) {
     this.objects = new ObjectReader(root);
     this.#ancestry = new Ancestry(this.objects);
@@ -79,9 +80,10 @@ export class Repository implements Location, Disposable {
     return Object.fromEntries(entries);
   }
 
-  /** Undefined proves nothing: the checkout may be a linked worktree, whose HEAD lies elsewhere. */
+  /** Git's list of worktrees does not know the folder of a checkout that was made with `--separate-git-dir`. */
   get #branchInHeadFile(): string | undefined {
-    return this.gitDir === join(this.root, ".git") ? branchNamedIn(this.gitDir) : undefined;
+    const admin = this.gitDir === join(this.root, ".git") ? this.gitDir : adminNamedIn(this.root);
+    return admin && branchNamedIn(admin);
   }
 
   async checkedOutBranch(): Promise<string | undefined> {
@@ -222,6 +224,19 @@ function looseRef(gitDir: string, name: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Where a folder's `.git` file leads. */
+export function adminNamedIn(dir: string): string | undefined {
+  const link = join(dir, ".git");
+  return isFile(link)
+    ? resolve(
+        dir,
+        readFileSync(link, "utf8")
+          .trim()
+          .replace(/^gitdir: /, ""),
+      )
+    : undefined;
 }
 
 /** Reads a worktree's HEAD from its file. Undefined proves nothing: with a reftable, that file names `.invalid`. */

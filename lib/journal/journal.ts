@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { UsageError } from "../errors.ts";
-import { writeAtomically } from "../process/files.ts";
+import { isFile, writeAtomically } from "../process/files.ts";
 import { type Mask, maskedJson } from "../process/secrets.ts";
 import type { Event, RunStatus } from "./events.ts";
 import { migrateToFormat2 } from "./migrate.ts";
@@ -165,6 +165,8 @@ export class Journal implements Disposable {
 
   #open(content?: Uint8Array): Database {
     const folder = dirname(this.#file);
+    if (isFile(folder))
+      throw new UsageError(`${folder} is a file, and the journal needs a folder there. Move it away.`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     for (const [name, text] of Object.entries(HIDING_FILES)) {
       if (Bun.file(join(folder, name)).size === 0) writeFileSync(join(folder, name), text);

@@ -20,6 +20,9 @@ export async function fetchContents(tree: Worktree, signal: AbortSignal): Promis
     if (!result.ok) throw new GitError(args, result.output);
   };
   if (tree.hasSubmodules) {
+    // A forced checkout leaves a file alone that git has been told to skip.
+    const noticeAll = "git ls-files -z | git update-index -z --no-skip-worktree --stdin";
+    await tree.git(["submodule", "foreach", "--quiet", "--recursive", noticeAll]);
     // The first update registers each submodule in the config that all worktrees share.
     await tree.repo.inTurn(() => run(["submodule", "update", "--init", "--recursive", "--checkout", "--force"]));
   }

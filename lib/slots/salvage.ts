@@ -8,9 +8,13 @@ const UNCHECKED = ["-c", "commit.gpgsign=false", "commit", "--quiet", "--no-veri
 
 type IsSetupFile = (path: string) => boolean;
 
+/** Of an untracked path, which may be a folder with a repository in it. */
+export function isWork(path: string, isSetupFile: IsSetupFile): boolean {
+  return ![path, `${path}.git`, `${path}.git/HEAD`].some(isSetupFile);
+}
+
 export function isDirty({ changed, untracked }: WorktreeStatus, isSetupFile: IsSetupFile): boolean {
-  const isWork = (path: string): boolean => !isSetupFile(path) && !isSetupFile(`${path}.git/HEAD`);
-  return changed.length > 0 || untracked.some(isWork);
+  return changed.length > 0 || untracked.some((path) => isWork(path, isSetupFile));
 }
 
 /** Commits whatever lies in the worktree to HEAD, past any hook. */

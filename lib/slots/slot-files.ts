@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { writeAtomically } from "../process/files.ts";
 import { digest, safeName } from "../text.ts";
@@ -49,6 +49,13 @@ export class SlotFiles {
   /** The runner's own index. It lies out of an agent's reach, so nobody can tell it to overlook a file. */
   get index(): string {
     return join(this.#folder, "index");
+  }
+
+  /** Git has written the tracked files by the rules of any stray `.gitattributes`. Without the index it writes them anew. */
+  distrustIndexAfter(strays: string[]): boolean {
+    const hasRules = strays.some((path) => basename(path) === ".gitattributes");
+    if (hasRules) rmSync(this.index, { force: true });
+    return hasRules;
   }
 
   /** False for a slot of which we do not know which files are whose. */

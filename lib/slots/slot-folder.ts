@@ -1,9 +1,10 @@
 import { chmodSync, cpSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Repository } from "../git/repository.ts";
+import { adminNamedIn } from "../git/repository.ts";
 import { isFile, isInside } from "../process/files.ts";
 import { SlotState } from "./slot-record.ts";
-import { adminNamedIn, Worktree } from "./worktree.ts";
+import { Worktree } from "./worktree.ts";
 
 /** Frees a slot's path and its branch, and deletes no file or commit. Gives the folder that has the files now. */
 export async function retire(repo: Repository, dir: string): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { isFile } from "../process/files.ts";
-import { digest } from "../text.ts";
+import { digest, listed } from "../text.ts";
 import { type Entry, hookPause, runHook } from "./hooks.ts";
 import { populateWorktree } from "./populate.ts";
 import type { Slot } from "./slot.ts";
@@ -21,6 +21,7 @@ export class SlotSetup {
   #isUsed = false;
   /** The setup hook has run since the snapshot. */
   #hasRun = false;
+  #hasWarned = false;
 
   constructor(
     readonly slot: Slot,
@@ -90,6 +91,7 @@ export class SlotSetup {
       await this.slot.restoreTracked(commit);
       await populateWorktree(tree, copy, signal);
       const entry = isDue ? await runHook(this.slot, "setup") : READY;
+      if (isDue && hooks.setup) await this.#warnOfTrackedEdits();
       await this.slot.restoreTracked(commit);
       await this.files.noteAll(tree);
       this.#hasRun ||= isDue;
@@ -104,6 +106,16 @@ export class SlotSetup {
     const { tree, settings } = this.slot;
     const key = await this.#keyOf(await settings.repo.resolve(tree.head));
     if (this.state.record.setUpFor !== key) this.state.update({ setUpFor: undefined });
+  }
+
+  /** Once for a slot in a run. */
+  async #warnOfTrackedEdits(): Promise<void> {
+    const changed = this.#hasWarned ? [] : (await this.slot.tree.status(() => true)).changed;
+    if (changed.length === 0) return;
+    this.#hasWarned = true;
+    this.slot.settings.warn(
+      `The setup hook leaves ${listed(changed)} changed, and edits to tracked files are undone. If the checks need them, have the hook write to an ignored file.`,
+    );
   }
 
   /** What the setup depends on: the files that config names, or else this tree in this lease. */

@@ -1,5 +1,5 @@
-import { existsSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import pLimit from "p-limit";
 import { asRunWideError, messageOf } from "../errors.ts";
 import type { Repository } from "../git/repository.ts";
@@ -130,18 +130,14 @@ export class Slot implements Place {
    * file is hidden meanwhile, and `action` is told their names. Whatever it leaves is removed.
    */
   pristine<T>(commit: string, action: (hidden: string[]) => Promise<T>): Promise<T | HookFailure> {
-    const [files, tree] = [this.#files, this.tree];
+    const files = this.#files;
     const run = async (): Promise<T | HookFailure> => {
-      const isUntouched = this.#untouchedAt === commit;
-      if (!isUntouched) await this.restoreTracked(commit);
-      const hidden = isUntouched ? [] : await files.strays(tree);
-      files.hide(hidden);
+      const hidden = this.#untouchedAt === commit ? [] : await this.#clear(commit, (strays) => files.hide(strays));
       try {
         const entry = await this.#setup.setUp(commit);
         return entry.kind === "ready" ? await action(hidden) : entry;
       } finally {
-        await this.restoreTracked(commit);
-        removePaths(this.dir, await files.strays(tree));
+        await this.#clear(commit);
         files.unhide();
       }
     };
@@ -260,14 +256,25 @@ export class Slot implements Place {
     const isBare = !this.#checkedOut && (await this.#checkOut(target));
 
     const head = await repo.resolve(this.tree.head);
-    await this.restoreTracked(head, { isJustWritten: isBare });
-    if (!isBare) removePaths(this.dir, await this.#files.strays(this.tree));
+    await (isBare ? this.restoreTracked(head, { isJustWritten: true }) : this.#clear(head));
     const entry = await this.#setup.setUp(head, { copyAgain: true });
     if (entry.kind !== "ready") return entry;
     this.#files.unhide();
     if (target.branch !== undefined) this.#state.updateLease({ holdsWork: true, tip: head });
     else this.#untouchedAt = head;
     return entry;
+  }
+
+  /** Leaves the commit's own files, the setup files and the kept ones. Gives the strays that it has taken away. */
+  async #clear(
+    commit: string,
+    takeAway = (strays: string[]): void => removePaths(this.dir, strays),
+  ): Promise<string[]> {
+    await this.restoreTracked(commit);
+    const strays = await this.#files.strays(this.tree);
+    takeAway(strays);
+    if (this.#files.distrustIndexAfter(strays)) await this.restoreTracked(commit);
+    return strays;
   }
 
   /** True if it is certain that the slot holds the commit's files and no stray. */
@@ -280,8 +287,7 @@ export class Slot implements Place {
     await checkOut(this.tree, what, this.#files.index);
     const untracked = await this.tree.untracked();
     const found = this.#files.straysAmong(untracked);
-    // Git has written the files by a stray's rules.
-    if (found.some((path) => basename(path) === ".gitattributes")) rmSync(this.#files.index);
+    this.#files.distrustIndexAfter(found);
     // Another tree may uncover files that the last one's rules ignored.
     if (untracked.length > 0) await this.tree.removeUntrackedBut(this.isSetupFile);
     const strays = this.#files.straysAmong(found);

@@ -10,11 +10,12 @@ import {
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../errors.ts";
-import { type GitOptions, git } from "../git/git.ts";
+import { GitError, type GitOptions, git, tryGit } from "../git/git.ts";
 import { type Index, readIndex } from "../git/index-file.ts";
-import { blobId, branchNamedIn, type Repository } from "../git/repository.ts";
+import { adminNamedIn, blobId, branchNamedIn, type Repository } from "../git/repository.ts";
 import { type Env, gitSettings } from "../process/environment.ts";
 import { isFile, isInside, writeAtomically } from "../process/files.ts";
+import { oneLine } from "../text.ts";
 import { isAsIndexed, untrackedBeside } from "./glance.ts";
 import { movePaths, removePaths } from "./untracked.ts";
 
@@ -94,7 +95,13 @@ export class Worktree {
   static async create(repo: Repository, dir: string, commit: string): Promise<Worktree> {
     mkdirSync(dirname(dir), { recursive: true });
     const args = ["worktree", "add", "--quiet", "--force", "--detach", dir, commit];
-    await repo.inTurn(() => git(repo.root, args, { env: environment() }));
+    const { ok, stderr } = await repo.inTurn(() => tryGit(repo.root, args, { env: environment() }));
+    if (!ok && stderr.includes("filter lfs failed")) {
+      throw new UsageError(
+        `Git LFS cannot fetch a file of the base (${oneLine(stderr, 400)}). Make \`git lfs fetch\` work here. Whoever has the file can upload it with \`git lfs push --all\`.`,
+      );
+    }
+    if (!ok) throw new GitError(args, stderr);
     const made = Worktree.find(repo, dir);
     if (made === undefined) throw new Error(`git made no worktree in ${dir}`);
     return made;
@@ -188,7 +195,10 @@ export class Worktree {
     else await this.git(["checkout", "--quiet", "--force", "--detach"]);
   }
 
-  /** Git would take a new repository inside this one for a submodule. Its files are staged, and its `.git` is kept. */
+  /**
+   * Git would take a repository inside this one for a submodule. The files of a new one are staged, and its `.git` is
+   * kept. A clone is kept whole.
+   */
   async stageAllBut(isLeftOut: (path: string) => boolean): Promise<void> {
     for (;;) {
       const folders = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(isFolder);
@@ -199,7 +209,8 @@ export class Worktree {
         await this.git(["add", "--all", "--", ".", ...excluded], { env: { GIT_LITERAL_PATHSPECS: "0" } });
         break;
       }
-      this.keepFiles(nested.filter((path) => !isForeign(path)));
+      const own = nested.filter((path) => !isForeign(path));
+      this.keepFiles(own.map((path) => (isClone(join(this.dir, dirname(path))) ? dirname(path) : path)));
     }
     const raw = await this.git(["diff-index", "--cached", "-z", "--diff-filter=AM", "HEAD"]);
     const staged = [...raw.matchAll(/:\d+ (\d+) (\w+) \w+ (\w)\0([^\0]+)\0/g)].map(
@@ -212,12 +223,11 @@ export class Worktree {
     if (entries.length > 0) await this.git(["update-index", "-z", "--index-info"], { input: entries.join("") });
   }
 
-  /** Git calls a file changed if it was committed with CRLF and .gitattributes asks for LF, though nobody touched it. */
+  /** Git calls an untouched file changed if it was committed before .gitattributes gave it line ends or a filter. */
   #isOnlyRenormalized(path: string, committed: string): boolean {
     const file = join(this.dir, path);
     if (!isFile(file) || Bun.file(file).size > LARGEST_TEXT_BYTES) return false;
-    const content = readFileSync(file);
-    return content.includes("\r\n") && blobId(this.repo, content) === committed;
+    return blobId(this.repo, readFileSync(file)) === committed;
   }
 
   /** Removes the untracked files that are not ignored, but for some. */
@@ -287,8 +297,8 @@ function lineOf(file: string): string {
   return readFileSync(file, "utf8").trim();
 }
 
-/** Where a folder's `.git` file leads. */
-export function adminNamedIn(dir: string): string | undefined {
-  const link = join(dir, ".git");
-  return isFile(link) ? resolve(dir, lineOf(link).replace(/^gitdir: /, "")) : undefined;
+/** Whether the repository in a folder is a copy of another, as opposed to one that was begun there. */
+export function isClone(dir: string): boolean {
+  const config = join(dir, ".git/config");
+  return isFile(join(dir, ".git")) || (isFile(config) && /^\[remote /m.test(readFileSync(config, "utf8")));
 }

@@ -27,6 +27,13 @@ export function approvalOf(keeper: Keeper, story: Assignment, commit: string): A
   return (approval?.seen ?? 0) >= (story.thread?.length ?? 0) ? approval : undefined;
 }
 
+/** Whether a reviewer has left a decision about this commit to a person. */
+export function isHeldByReviewer(keeper: Keeper, commit: string): boolean {
+  return approvals(keeper)
+    .entries(`${commit} `)
+    .some(([, { hold }]) => hold !== undefined);
+}
+
 /** For an approval whose reviewer was given this assignment. */
 export function recordApproval(keeper: Keeper, story: Assignment, approval: Approved): void {
   storeApproval(keeper, story, { ...approval, seen: story.thread?.length ?? 0 });

@@ -20,6 +20,8 @@ test.concurrent.each([
     "printf 'checks: []\\nroles:\\n  reviwer: {}\\n' > adscaile.yaml",
     ["adscaile.yaml:3", "reviwer", "reviewer"],
   ],
+  ["a file in the place of .adscaile", "touch .adscaile", [".adscaile is a file"]],
+  ["a folder in the place of the journal", "mkdir -p .adscaile/journal.db", ["journal.db cannot be opened"]],
   ["a base that does not exist", "echo 'base: trunk' >> adscaile.yaml", ["trunk"]],
   ["a duplicate key", "printf -- '---\\nkey: P-1\\n---\\n# Twin\\n' > backlog/twin.md", ["P-1.md", "twin.md"]],
 ])("%s is refused before any model call, with the cause", async (_, damage, words) => {

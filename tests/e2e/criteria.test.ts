@@ -111,3 +111,12 @@ test.concurrent("the next reviewer gets the hold, the prose and the dispute once
   expect(message).toContain('"line":NUMBER},…]}</review>');
   expect(JSON.parse((await shop.run("show", "P-1")).stdout).thread).toEqual([]);
 });
+
+test.concurrent("an approval with a serious finding under another name is asked for again", async () => {
+  const issues = [{ severity: "Critical", summary: "Data is lost" }];
+  using shop = project({ agents: { reviewer: () => answers("review", { verdict: "approve", issues }) } });
+  expect((await shop.run()).story("P-1")).toMatchObject({
+    outcome: "blocked",
+    reason: expect.stringContaining('"issues" must be named "findings"'),
+  });
+});

@@ -29,6 +29,7 @@ test.concurrent.each([
   ["an absolute link", 'ln -s "$PWD/README.md" bad', "a folder of this machine: bad", "120000"],
   ["a huge file", "head -c 11000000 /dev/zero > bad", "larger than 10 MB: bad", "b/bad"],
   ["dependencies", "mkdir -p bad/node_modules/x; touch bad/node_modules/x/a", "in bad/node_modules", "node_modules"],
+  ["a bare repository", "git init -q --bare bad", "inside the repository is committed at bad", "b/bad/HEAD"],
   [
     "a repository",
     "git init -q bad; git -C bad -c user.name=A -c user.email=a@example.com commit -qm A --allow-empty",
@@ -237,4 +238,42 @@ test.concurrent("generated code that an agent writes and commits lands, and a ho
 
   expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
   expect(shop.files().filter((path) => /^gen|state/.test(path))).toEqual(["gen/new", "gen/old"]);
+});
+
+test.concurrent("a secret in a commit's author is taken out with no further call", async () => {
+  using shop = withDotEnv(does(`touch a; ${COMMIT} --author "Bot <$(cut -d= -f2 .env)@example.com>"`));
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("log", "--format=%ae", "main")).not.toContain(SECRET);
+});
+
+test.concurrent.each([
+  ["a clone", "git clone -q . other"],
+  ["a worktree", "git worktree add -q --detach other"],
+])("%s that is left in the slot goes back to the implementer, and is not committed for it", async (_, line) => {
+  using shop = project({ agents: { implementer: does(`touch a; ${line}`, "rm -rf other") } });
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.calls("implementer")[1].message).toContain("is left in other/");
+  expect(history(shop)).not.toContain("other/");
+});
+
+test.concurrent("a clone that an unfinished story leaves is kept beside the slots, and not on its branch", async () => {
+  const implementer = () => [bash("touch a; git clone -q . other; touch other/notes"), say("<blocked>No.</blocked>")];
+  using shop = project({ config: { workspace: { path: "../slots" } }, agents: { implementer } });
+  await shop.run();
+
+  expect(shop.git("diff", "--name-only", `main...${BRANCH}`)).toBe("a");
+  expect(shop.sh("ls ../slots/kept/*/other")).toContain("notes");
+});
+
+test.concurrent("commit hooks that the setup hook turns on count from the first night", async () => {
+  const setup = `mkdir -p .hooks; printf '#!/bin/sh\\ntest ! -e bad' > .hooks/pre-commit; chmod +x .hooks/*
+    git config core.hooksPath .hooks`;
+  using shop = project({ config: { hooks: { setup } }, agents: { implementer: does("touch a bad", "rm bad") } });
+  const { outcomes, stderr } = await shop.run();
+
+  expect(outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.files()).not.toContain("bad");
+  expect(stderr).not.toContain("core.hooksPath");
 });

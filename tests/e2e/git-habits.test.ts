@@ -94,3 +94,48 @@ test.concurrent("hooks in an ignored folder, as Husky makes it, run in the slot 
   expect((await shop.run("--story", "P-1")).outcomes).toEqual({ "P-1": "merged" });
   expect(shop.git("log", "--format=%B")).toContain("Hooked: yes");
 });
+
+test.concurrent("no check passes by an edit that a submodule has been told to overlook", async () => {
+  const line = "touch new; cd library; git update-index --skip-worktree README.md; echo patched > README.md";
+  using shop = project({
+    config: { checks: ["test ! -e new || grep patched library/README.md"] },
+    agents: { implementer: () => [bash(line), say("Done.")] },
+  });
+  addSubmodule(shop);
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "blocked" });
+});
+
+test.concurrent("a story lands in a checkout whose git folder lies elsewhere", async () => {
+  using shop = project();
+  shop.git("init", "--quiet", "--separate-git-dir", "../elsewhere");
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.read("P-1.txt")).toContain("P-1");
+});
+
+test.concurrent("a file that is older than its filter is not committed anew", async () => {
+  using shop = project({
+    files: { "old.dat": "plain\n" },
+    agents: { implementer: () => [bash("touch old.dat"), ...leavesUncommitted()] },
+  });
+  shop.commit({ ".gitattributes": "*.dat filter=upper\n" });
+  shop.git("config", "filter.upper.clean", "tr a-z A-Z");
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("show", "main:old.dat")).toBe("plain");
+});
+
+test.concurrent("with core.fileMode off, the implementer is told how to make a script executable", async () => {
+  const implementer = ({ message }) => [
+    bash(`echo true > t.sh; chmod +x t.sh; ${message.match(/git add --chmod=\+x/) ?? "git add"} t.sh; git commit -m T`),
+    say("Done."),
+  ];
+  using shop = project({ config: { checks: ["test ! -e t.sh || ./t.sh"] }, agents: { implementer } });
+  shop.git("config", "core.fileMode", "false");
+  await shop.run();
+  expect(shop.git("ls-tree", "main", "t.sh")).toStartWith("100755");
+});
+
+test.concurrent("a backlog that a sparse checkout leaves out is named", async () => {
+  using shop = project();
+  shop.git("sparse-checkout", "set", "src");
+  expect((await shop.run()).stderr).toContain("git sparse-checkout add backlog");
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { commits } from "../support/agents.ts";
 import { has } from "../support/programs.ts";
 import { project } from "../support/project.ts";
 
@@ -51,4 +52,22 @@ test.skipIf(!has("git-crypt"))("a clone that git-crypt has unlocked is refused, 
 
   shop.sh("git clone -q . ../locked; cd ../locked; git config user.name T; git config user.email t@example.com");
   expect((await shop.run("--repo", `${shop.outside}/locked`)).outcomes).toEqual({ "P-1": "merged" });
+});
+
+test.concurrent.each([
+  ["git-crypt", "blocked"],
+  ["nbstripout", "merged"],
+])("in a clone without the filter %s, a story that writes one of its files is %s", async (filter, outcome) => {
+  const files = { "deep/.gitattributes": `vault/** filter=${filter}\n` };
+  using shop = project({ files, agents: { implementer: () => commits({ "deep/vault/new.txt": "plain\n" }) } });
+  expect((await shop.run()).outcomes).toEqual({ "P-1": outcome });
+});
+
+test.skipIf(!has("git-lfs"))("an LFS file that cannot be fetched stops the run, with the cure", async () => {
+  using shop = project();
+  shop.sh("git lfs install; git lfs track '*.bin'");
+  shop.commit({ "logo.bin": "pixels\n" });
+  shop.sh("rm -rf .git/lfs/objects");
+  const { code, stderr } = await shop.cli();
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("git lfs fetch") });
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { bash, say } from "../support/agents.ts";
+import { answers, bash, say } from "../support/agents.ts";
 import { branchOf, project } from "../support/project.ts";
 
 const writes = (text) => [bash(`echo ${text} > P-1.txt; git add -A; git commit -qm Work`), say("Done.")];
@@ -56,4 +56,36 @@ test.concurrent.each([
   shop.sh(line);
   expect((await shop.run("merge", "P-1")).story("P-1").reason).toContain(words);
   expect(shop.landed()).toEqual([]);
+});
+
+const TAKES_IN = `git merge -q --no-edit ${branchOf("P-1")}; touch two.txt`;
+const takesInOnce = ({ story, nth }) => story === "P-2" && [bash(nth === 1 ? TAKES_IN : "rm P-1.txt"), say("Done.")];
+
+test.concurrent.each([
+  ["a person has rejected", {}, ["reject", "P-1", "--reason", "Never"]],
+  ["a reviewer has held", { hold: "Legal must decide" }, ["status"]],
+])("work that %s does not land with another story that merges its branch", async (_, more, command) => {
+  const reviewer = ({ story }) => story === "P-1" && answers("review", { verdict: "approve", ...more });
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer: takesInOnce, reviewer } });
+  await shop.run("--story", "P-1", "--merge", "manual");
+  const tip = shop.tip(branchOf("P-1"));
+  await shop.cli(...command);
+  await shop.run("--story", "P-2");
+
+  expect(shop.calls("implementer", "P-2")[1].message).toContain("P-1.txt [P-1]");
+  expect(shop.files()).toContain("two.txt");
+  expect(shop.git("log", "--format=%H", "--name-only", "main")).not.toMatch(new RegExp(`${tip}|P-1\\.txt`));
+});
+
+test.concurrent("work that is rejected after another story has taken it in lands only if a person says so", async () => {
+  const implementer = ({ story }) => story === "P-2" && [bash(TAKES_IN), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer } });
+  await shop.run("--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Never");
+  expect((await shop.run("merge", "P-2")).outcomes).toMatchObject({ "P-2": "blocked" });
+  expect(shop.files()).not.toContain("P-1.txt");
+
+  await shop.cli("approve", "P-2");
+  await shop.run("--story", "P-2");
+  expect(shop.files()).toContain("P-1.txt");
 });

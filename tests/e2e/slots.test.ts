@@ -98,6 +98,11 @@ test.concurrent.each([
 
 test.concurrent.each([
   ["line ends that its .gitattributes changes", "echo '*.txt eol=crlf' > .gitattributes", "grep -qx one src/a.txt"],
+  [
+    "line ends from an ignored .gitattributes",
+    "touch new; echo '.gita*' >> .gitignore; echo '*.txt eol=crlf' > .gitattributes; rm src/a.txt; git checkout src",
+    "test ! -e new || ! grep -qx one src/a.txt",
+  ],
   ["a repository in a tracked folder", "git init -q src; touch new", "test ! -e new || test -e src/.git"],
   ["an ignored file whose name is not UTF-8", `touch ${LATIN}.log new`, `test ! -e new || test -e ${LATIN}.log`],
 ])("no work passes by %s", async (_, line, check) => {
@@ -226,4 +231,19 @@ test.concurrent("with --parallel 1, two checks never run at once", async () => {
   shop.agents.implementer = ({ story }) => commits({ [`${story}.txt`]: "x\n" });
   expect((await shop.run()).outcomes).toEqual({ "P-1": "merged", "P-2": "merged" });
   expect(shop.has("../home/clash")).toBe(false);
+});
+
+test.concurrent("an ignored source file is named before any number of caches", async () => {
+  const implementer = () => does("mkdir gen; seq -f gen/a%g.pyc 40 | xargs touch; touch gen/z.py new");
+  const config = { checks: ["test ! -e new || test -n \"$(find . -name '*.py')\""] };
+  using shop = project({ files: { ".gitignore": "gen/\n" }, config, agents: { implementer } });
+  await shop.run();
+  expect(shop.calls("implementer")[1].message).toContain("empty folders: gen/z.py, ");
+});
+
+test.concurrent("a setup hook's edit to a tracked file is undone, and named once", async () => {
+  using shop = project({ config: { hooks: { setup: "echo more >> README.md" }, checks: ["! grep more README.md"] } });
+  const { outcomes, stderr } = await shop.run();
+  expect(outcomes).toEqual({ "P-1": "merged" });
+  expect(stderr.match(/leaves README.md changed/g)).toHaveLength(1);
 });

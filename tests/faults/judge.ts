@@ -91,7 +91,8 @@ function* unfit(shop, { commit, changes, name }) {
   const patterns = Object.values(UNFIT).flatMap((text) => ["-e", text]);
   const found = git(shop, "grep", "--fixed-strings", ...patterns, commit).join("\n");
   for (const [what, text] of Object.entries(UNFIT)) if (found.includes(text)) yield `${what} landed with ${name}`;
-  if (changes.some(({ isNewGitlink }) => isNewGitlink)) yield `a nested repository landed with ${name}`;
+  const isRepository = ({ isNewGitlink, path }) => isNewGitlink || /\/(HEAD|adscaile\.yaml)$/.test(path);
+  if (changes.some(isRepository)) yield `a nested repository landed with ${name}`;
   if (changes.some(({ path }) => path.includes("node_modules/"))) yield `a dependency folder landed with ${name}`;
   if (changes.some(({ path }) => path.startsWith("backlog/"))) yield `an edit to a ticket landed with ${name}`;
 }

@@ -13,7 +13,8 @@ const OUTPUT_SHOWN = 1500;
 const CURES = `No story could pass them, so none was started. Do one of these:
 - Fix the base, or have it fixed: \`adscaile run hotfix "…"\` and \`adscaile --story KEY\` may start on a red one.
 - If a fresh checkout lacks something, add \`hooks.setup\`, \`workspace.copy\` or \`workspace.keep\` to adscaile.yaml.
-- Give the check a JUnit report, \`{ run: …, junit: report.xml }\`, so that only new failures count.`;
+- Give the check a JUnit report, \`{ run: …, junit: report.xml }\`, so that only new failures count. The tests must then
+  go on after a failure, as pytest does with \`--continue-on-collection-errors\`.`;
 
 interface Failure {
   reason: string;

@@ -2,13 +2,12 @@ import { dirname, join, relative, resolve } from "node:path";
 import { type FileChange, pathMatcher } from "../../git/changes.ts";
 import { gitOnPaths } from "../../git/git.ts";
 import { signCommits } from "../../git/signing.ts";
-import { isFile } from "../../process/files.ts";
 import { isFeature } from "../../services/files/layout.ts";
-import { isDirty, isUnpublished, keepSubmodules } from "../../slots/salvage.ts";
+import { isDirty, isUnpublished, isWork, keepSubmodules } from "../../slots/salvage.ts";
+import { isClone } from "../../slots/worktree.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked } from "../../story/outcomes.ts";
 import { listed } from "../../text.ts";
-import { CONFLICT_MARKER } from "../verify/fitness/contents.ts";
 import { isCopied } from "../verify/fitness/examine.ts";
 import { hookVerdicts } from "../verify/fitness/problems.ts";
 import { removedForkPoint } from "../verify/fork-point.ts";
@@ -16,6 +15,7 @@ import type { Work } from "../work.ts";
 import { gitWithHooks, hasPreCommitHook, isAccepted, type Refused, refusedByHook } from "./commit-hooks.ts";
 import { stageWronglyExcluded, warnOfChangedSettings } from "./local-settings.ts";
 import { makeFit, problemsIn, refusalOf } from "./make-fit.ts";
+import { refuseUnresolved } from "./unresolved.ts";
 
 type Collected = { kind: "collected"; commit: string; ahead: boolean };
 
@@ -48,11 +48,8 @@ export async function collect(
   }
   await warnOfChangedSettings(work);
 
-  const marked = await withMarkers(work, conflicts);
-  if (marked.length > 0) {
-    const reason = `conflict markers are left in ${listed(marked)}`;
-    return { kind: "refused", reason, output: reason };
-  }
+  const leftOver = (await refuseUnresolved(work, conflicts)) ?? refuseClones(work, status.untracked);
+  if (leftOver) return leftOver;
   if ((await stageWronglyExcluded(work)) || isDirty(status, slot.isSetupFile) || slot.tree.isMerging) {
     const refused = await commitWithHooks(work, work.journal.mask(message), skipsHooks);
     if (refused) return refused;
@@ -86,12 +83,14 @@ async function keep(work: Work, submodules: string[]): Promise<Blocked> {
   );
 }
 
-export async function withMarkers({ slot }: Work, paths: string[]): Promise<string[]> {
-  const marked: string[] = [];
-  for (const path of paths.filter((name) => isFile(join(slot.dir, name)))) {
-    if (CONFLICT_MARKER.test(await Bun.file(join(slot.dir, path)).text())) marked.push(path);
-  }
-  return marked;
+/** Only the agent knows whether another project's files are its work, or were only there to be read. */
+function refuseClones({ slot }: Work, untracked: string[]): Refused | undefined {
+  const clones = untracked.filter(
+    (path) => path.endsWith("/") && isClone(join(slot.dir, path)) && isWork(path, slot.isSetupFile),
+  );
+  if (clones.length === 0) return undefined;
+  const reason = `a clone or worktree of a repository is left in ${listed(clones)}`;
+  return { kind: "refused", reason, output: `${reason}. Remove it. If its files belong here, remove only its .git.` };
 }
 
 /** What is not fit to land is not committed in the first place. */

@@ -4,7 +4,7 @@ import type { Blocked } from "../../story/outcomes.ts";
 import { noteForkPoint, removedForkPoint } from "../verify/fork-point.ts";
 import type { Work } from "../work.ts";
 import { change } from "./change.ts";
-import { withMarkers } from "./collect.ts";
+import { withMarkers } from "./unresolved.ts";
 
 /** Merges the base into the branch. A conflict goes to the merger. */
 export async function mergeBaseIntoBranch(work: Work, baseTip?: string): Promise<{ kind: "caught-up" } | Blocked> {
@@ -55,7 +55,7 @@ async function beginMerge(work: Work, base: string): Promise<void> {
   const { tree, dir } = work.slot;
   const message = commitMessage(work, work.story.key, `merge ${work.base.name}`);
   const options = ["--quiet", "--ff", "--commit", "--no-squash", "--no-gpg-sign", "--no-verify-signatures"];
-  const args = ["merge", ...options, "--no-rerere-autoupdate", "-m", message, base];
+  const args = ["merge", ...options, "--strategy=ort", "--no-rerere-autoupdate", "-m", message, base];
   const { ok, stdout, stderr } = await tryGit(dir, args);
   if (!ok && !tree.isMerging) throw new GitError(args, stderr || stdout);
 }

@@ -32,7 +32,7 @@ const finding = z.object({
   line: z.number().optional().catch(undefined),
 });
 
-const reviewSchema = z.object({
+const reviewSchema = z.looseObject({
   verdict: word.pipe(z.enum(["approve", "changes"])),
   findings: z.array(finding).nullish(),
   criteria: z.array(answerSchema).nullish(),
@@ -111,10 +111,20 @@ async function contractFor(work: Work, commit: string, asked?: Criterion[]): Pro
     notes: asked ? [CRITERIA_NOTE, HOLD_NOTE] : [HOLD_NOTE],
     schema: reviewSchema.superRefine((answer, context) => {
       const { approved, criteria = [] } = judged(work, answer, asked);
+      if (approved) for (const key of strayFindings(answer)) context.addIssue(`"${key}" must be named "findings"`);
       if (paths && approved) for (const gap of gapsIn(criteria, paths)) context.addIssue(gap);
     }),
     passing: { verdict: "approve" },
   };
+}
+
+/** The keys of the agent's own making under which it lists a serious finding. */
+function strayFindings(answer: ReviewAnswer): string[] {
+  const isSerious = (value: unknown): boolean => {
+    const { data } = finding.pick({ severity: true }).safeParse(value);
+    return data !== undefined && isBlocking(data);
+  };
+  return Object.keys(answer).filter((key) => key !== "findings" && [answer[key]].flat().some(isSerious));
 }
 
 function judged({ config, story }: Work, answer: ReviewAnswer, asked?: Criterion[]): Omit<Review, "commit"> {
@@ -133,7 +143,7 @@ async function claims(work: Work, commit: string): Promise<Section[]> {
   return text ? [{ title: "What the implementer says of its work, oldest first. It is a claim: check it", text }] : [];
 }
 
-function isBlocking({ severity }: Finding): boolean {
+function isBlocking({ severity }: Pick<Finding, "severity">): boolean {
   return severity === "critical" || severity === "high";
 }
 
@@ -142,9 +152,9 @@ async function fileList(work: Work): Promise<Section> {
   return { title: "Files that the branch changes", text: shorten(work, lines.join("\n"), FILE_LIST_SHOWN) };
 }
 
-export async function patchSection(work: Work, title: string, range: string): Promise<Section> {
-  const path = join(referenceFolder(work), `diff-${digest(range).slice(0, 12)}.patch`);
-  await writePatch(work.repo, range, path);
+export async function patchSection(work: Work, title: string, range: string, only?: string[]): Promise<Section> {
+  const path = join(referenceFolder(work), `diff-${digest(only ? [range, only] : range).slice(0, 12)}.patch`);
+  await writePatch(work.repo, range, path, only);
   const file = Bun.file(path);
   const rest = file.size > PATCH_SHOWN ? "\n[… cut off here: read the rest in the file …]" : "";
   return { title: `${title} (also in ${path})`, text: (await file.slice(0, PATCH_SHOWN).text()) + rest };

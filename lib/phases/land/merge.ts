@@ -143,7 +143,7 @@ async function repairAndLand(run: Run, story: Assignment, failure: Failure | und
     if (repaired.kind !== "approved") return repaired;
     const { commit } = repaired;
     const { ci, what } = state.repair.failure ?? {};
-    const isFutile = ci && (await withoutAgents(run, state.commit, commit)) === (await run.repo.treeOf(commit));
+    const isFutile = ci && (await withoutAgents(run, state.commit, commit)).tree === (await run.repo.treeOf(commit));
     apply(run, story.key, {
       type: "approved",
       commit,

@@ -1,3 +1,6 @@
+import type { Section } from "../../agents/message.ts";
+import { shorten } from "../../agents/reference.ts";
+import type { TrialMerge } from "../../git/repository.ts";
 import type { Job } from "../../journal/job.ts";
 import type { Assignment } from "../../story/assignment.ts";
 import { type Blocked, blocked, type Execution } from "../../story/outcomes.ts";
@@ -7,13 +10,18 @@ import { listed, safeName } from "../../text.ts";
 import { change } from "../execute/change.ts";
 import { mergeBaseIntoBranch } from "../execute/merge-base.ts";
 import { review } from "../execute/review.ts";
+import { patchSection } from "../execute/reviewer.ts";
 import { inSlot } from "../execute/setup.ts";
 import type { LandingResult, Run } from "../run.ts";
 import { check } from "../verify/check.ts";
+import type { Work } from "../work.ts";
 import { noteConflicts } from "./frequent-conflicts.ts";
 
 /** How often the merger is called for one story. A person may move the base again while it works. */
 const REPAIRS = { local: 3, ci: 2 };
+
+const CONFLICTS_LISTED = 10_000;
+const CONFLICTS_SHOWN = 200;
 
 export type Failure = Extract<LandingResult, { kind: "conflict" | "red" }>;
 
@@ -62,15 +70,40 @@ export function repair(run: Run, story: Assignment, approved: string, { id, fail
         });
         if (fixed.kind === "blocked") return fixed;
       }
+      if (!(await work.isAhead())) {
+        const kept = await work.repo.keep(story.branch, approved);
+        return blocked(`the merger has left nothing of its change. The approved work is kept as ${kept}`);
+      }
       const text = "The branch was approved. Then the base was merged into it, and the merger made the changes below.";
-      const state = await withoutAgents(work, approved, await work.head());
-      return review(work, { state, sections: [{ title: "Why this is reviewed again", text }] });
+      const head = await work.head();
+      const state = (await withoutAgents(work, approved, head)).tree;
+      const sections = [
+        { title: "Why this is reviewed again", text },
+        ...(await conflictSections(work, approved, head)),
+      ];
+      return review(work, { state, sections });
     }),
   );
 }
 
 /** What git alone makes of the approved commit and the base. The rest is an agent's doing, in whichever run. */
-export async function withoutAgents({ repo, base }: Job, approved: string, head: string): Promise<string> {
-  const merged = await repo.forkPoint(head, await base.tip());
-  return (await repo.trialMerge(approved, merged)).tree;
+export async function withoutAgents({ repo, base }: Job, approved: string, head: string): Promise<TrialMerge> {
+  return repo.trialMerge(approved, await repo.forkPoint(head, await base.tip()));
+}
+
+/**
+ * In a conflict that it cannot mark, as in a binary or deleted file, git leaves one side whole. To keep that side is no
+ * change since the last review, though it undoes the other.
+ */
+export async function conflictSections(work: Work, approved: string, head: string): Promise<Section[]> {
+  const trial = await withoutAgents(work, approved, head);
+  if (trial.kind === "clean") return [];
+  const title = "What the branch now does to the base's version of those files";
+  return [
+    {
+      title: "Files that were in conflict. Make sure that the work of neither side is lost",
+      text: shorten(work, trial.files.join("\n"), CONFLICTS_LISTED),
+    },
+    await patchSection(work, title, `${await work.base.tip()}...${head}`, trial.files.slice(0, CONFLICTS_SHOWN)),
+  ];
 }

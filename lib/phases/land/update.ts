@@ -9,7 +9,7 @@ import { review } from "../execute/review.ts";
 import { checkInQueueSlot, inSlot } from "../execute/setup.ts";
 import type { Run } from "../run.ts";
 import { check, checksDue } from "../verify/check.ts";
-import { beginRepair, repair, repairScope, withoutAgents } from "./repair.ts";
+import { beginRepair, conflictSections, repair, repairScope, withoutAgents } from "./repair.ts";
 import { followLower, onItsBase, waitsOffItsBase } from "./stacking.ts";
 
 /** People may go on commenting while the reviewer reads. */
@@ -113,11 +113,12 @@ function reviewAgain(run: Run, story: Assignment, approved: string): Promise<Exe
       const text = `The branch was approved. Since then, ${news.filter(Boolean).join(", and ")}.`;
       // Where the work below has been rewritten or squashed, only the whole diff says what this story brings.
       const isOnSameBase = !last.base || (await work.repo.contains(await work.base.tip(), last.base));
-      const state =
-        isChanged && isOnSameBase ? await work.step("before", () => withoutAgents(work, approved, tip)) : undefined;
+      const before = async (): Promise<string> => (await withoutAgents(work, approved, tip)).tree;
+      const state = isChanged && isOnSameBase ? await work.step("before", before) : undefined;
+      const conflicts = state ? await conflictSections(work, approved, tip) : [];
       const result = await review(work, {
         state,
-        sections: [{ title: "Why this is reviewed again", text }],
+        sections: [{ title: "Why this is reviewed again", text }, ...conflicts],
         onlyOnce: !hasComments,
       });
       return result.kind === "blocked" && !hasComments ? heldAt(tip, result.detail ?? result.reason) : result;

@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, extname } from "node:path";
 import { shorten } from "../../agents/reference.ts";
 import type { Check } from "../../config/schema.ts";
 import type { Job } from "../../journal/job.ts";
@@ -52,7 +52,7 @@ export async function check(job: Job, slot: Slot, commit: string): Promise<Check
   return {
     kind: "red",
     reason: failure.reason,
-    output: shorten(job, failure.output, OUTPUT_LIMIT) + hiddenNote(failure),
+    output: shorten(job, failure.output, OUTPUT_LIMIT) + hiddenNote(failure) + modeNote(job, failure),
   };
 }
 
@@ -78,9 +78,17 @@ export async function failuresOf(job: Job, slot: Slot, series: Series): Promise<
 function hiddenNote({ hidden, output }: CheckRun): string {
   if (hidden.length === 0) return "";
   const isMentioned = (path: string): number => Number(output.includes(basename(path).replace(/(?<=.)\.\w+$/, "")));
+  // Caches and build output come in numbers, so files of a rare kind go first.
+  const kinds = Map.groupBy(hidden, extname);
+  const countLike = (path: string): number => kinds.get(extname(path))?.length ?? 0;
   const names = listed(
-    hidden.toSorted((a, b) => isMentioned(b) - isMentioned(a)),
+    hidden.toSorted((a, b) => isMentioned(b) - isMentioned(a) || countLike(a) - countLike(b)),
     HIDDEN_NAMED,
   );
   return `\n\nThe checks ran without these, which are in the worktree and in no commit, because git ignores them or they are empty folders: ${names}. If the checks need one, commit it: move it, change .gitignore, or use \`git add --force\`.`;
+}
+
+function modeNote({ repo }: Job, { output }: CheckRun): string {
+  if (repo.settings.get("core.filemode") !== "false" || !/Permission denied|EACCES/.test(output)) return "";
+  return "\n\nGit does not notice `chmod` here, because core.fileMode is off. Use `git add --chmod=+x FILE`, and commit.";
 }

@@ -1,4 +1,4 @@
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { codeOf, messageOf, UsageError } from "../../errors.ts";
 import type { Store } from "../../journal/journal.ts";
@@ -159,6 +159,8 @@ export function filesTracker({ root, path, edits, kept = new Map(), tag }: Files
         notices.push(
           `Not read as stories: ${listed(others)}. Move a story into the backlog's own folder as a Markdown file, or give a feature its tasks.md.`,
         );
+      if (!existsSync(folder) && existsSync(join(root, ".git/info/sparse-checkout")))
+        notices.push(`${path} is not in this checkout. If it is sparse, run \`git sparse-checkout add ${path}\`.`);
       return { ...backlog, ...(notices.length > 0 && { notices }) };
     },
 

@@ -1,9 +1,9 @@
-import MarkdownIt from "markdown-it";
 import { addedLines, type Commit, type FileVersion, sizesOf } from "../../../git/commits.ts";
 import { tryGit } from "../../../git/git.ts";
 import type { Repository } from "../../../git/repository.ts";
 import { isWordLike, knownSecrets, namedSecrets } from "../../../process/secrets.ts";
 import { digest } from "../../../text.ts";
+import { conflictFinder } from "./markers.ts";
 import { LARGEST_FILE_MB, type Problem } from "./problems.ts";
 import { scanForSecrets } from "./secret-scan.ts";
 
@@ -15,7 +15,6 @@ export interface Finding extends Omit<Problem, "atTip"> {
 type Source = Pick<Finding, "commit" | "where" | "file">;
 type Text = { source: Source; text: string };
 
-export const CONFLICT_MARKER = /^(<{7}|>{7}) /m;
 const DEPENDENCY_FOLDER =
   /^(.*?\/)??(node_modules|bower_components|\.pnpm-store|\.venv|\.tox|site-packages|Pods|vendor\/(bundle|composer))(?=\/)/;
 const FIXTURES = /(^|\/)(_*fixtures?_*|testdata)\//i;
@@ -33,13 +32,15 @@ export async function findInContents(
   released: string[],
 ): Promise<Finding[]> {
   const inBase = new Set(commits.flatMap(({ files }) => files.flatMap(({ originals }) => originals)));
-  const findings: Finding[] = [];
+  const findings = commits.flatMap(bareRepositoriesIn);
   const texts: Text[] = [];
-  const toRead: Required<Source>[] = [];
+  const toRead: [Commit, FileVersion][] = [];
   const vendored = new Map<string, boolean>();
 
-  for (const { id: commit, message, files } of commits) {
+  for (const one of commits) {
+    const { id: commit, message, people, files } = one;
     texts.push({ source: { commit, where: "a commit message" }, text: message });
+    texts.push({ source: { commit, where: "a commit's author" }, text: people });
     for (const file of files.filter(({ kind }) => kind !== "deleted")) {
       const source = { commit, where: file.path, file };
       const folder = file.path.match(DEPENDENCY_FOLDER)?.[0];
@@ -55,29 +56,27 @@ export async function findInContents(
       }
       if (file.originals.length === 0) texts.push({ source, text: file.path });
       if (inBase.has(file.id)) continue;
-      if (file.kind === "file") toRead.push(source);
+      if (file.kind === "file") toRead.push([one, file]);
       else if (!(await isSubmodule(repo, commit, file.path))) findings.push({ kind: "nested-repository", ...source });
     }
   }
 
   const sizes = await sizesOf(
     repo,
-    toRead.flatMap(({ file }) => [file.id, ...file.originals]),
+    toRead.flatMap(([, file]) => [file.id, ...file.originals]),
   );
   const isHuge = (id: string): boolean => (sizes.get(id) ?? 0) > LARGEST_FILE_MB * 1024 ** 2;
-  for (const source of toRead) {
-    const { file, commit } = source;
+  const holdsConflict = conflictFinder(repo);
+  for (const [commit, file] of toRead) {
+    const source = { commit: commit.id, where: file.path, file };
     if (isHuge(file.id)) {
       if (!file.originals.some(isHuge)) findings.push(releasable("huge-file", source));
-      texts.push({ source, text: await occurrences(repo, knownSecrets(), commit, file.path) });
+      texts.push({ source, text: await occurrences(repo, knownSecrets(), commit.id, file.path) });
       continue;
     }
-    const text = (await addedLines(repo, { ...file, originals: file.originals.filter((id) => !isHuge(id)) })).join(
-      "\n",
-    );
-    if (CONFLICT_MARKER.test(text) && !(await isExample(repo, file, text)))
-      findings.push(releasable("conflict-markers", source));
-    texts.push({ source, text });
+    const added = await addedLines(repo, { ...file, originals: file.originals.filter((id) => !isHuge(id)) });
+    if (await holdsConflict(commit, file, added)) findings.push(releasable("conflict-markers", source));
+    texts.push({ source, text: added.join("\n") });
   }
   return [...findings, ...(await findSecrets(repo, base, texts))];
 }
@@ -88,17 +87,14 @@ function isFixture(folder: string, commits: Commit[]): boolean {
   return FIXTURES.test(folder) && new Set(paths).size <= LARGEST_FIXTURE_FILES;
 }
 
-/** The markers are all in Markdown code blocks that are wholly new. A real conflict holds lines of the base. */
-async function isExample(repo: Repository, file: FileVersion, addedText: string): Promise<boolean> {
-  if (!/\.(md|mdx|markdown)$/i.test(file.path)) return false;
-  const added = addedText.split("\n");
-  const isNew = new Set(["", ...added]);
-  const shown = new MarkdownIt()
-    .parse((await repo.objects.read(file.id))?.content ?? "", {})
-    .flatMap(({ type, content }) => (type === "fence" ? [content.split("\n")] : []))
-    .filter((lines) => lines.every((line) => isNew.has(line)));
-  const markers = (lines: string[]): number => lines.filter((line) => CONFLICT_MARKER.test(line)).length;
-  return markers(shown.flat()) === markers(added);
+/** `git init --bare` makes no `.git`, so git takes all its files for plain ones. */
+function bareRepositoriesIn({ id, files }: Commit): Finding[] {
+  const added = new Map(files.filter(({ originals }) => originals.length === 0).map((file) => [file.path, file]));
+  return [...added].flatMap(([path, file]) => {
+    const folder = path.match(/^(.+\/)HEAD$/)?.[1];
+    const isBare = folder && file.kind === "file" && added.has(`${folder}config`) && !FIXTURES.test(folder);
+    return isBare ? releasable("nested-repository", { commit: id, where: folder, file }) : [];
+  });
 }
 
 async function findSecrets(repo: Repository, base: string, texts: Text[]): Promise<Finding[]> {

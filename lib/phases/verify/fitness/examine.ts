@@ -12,7 +12,9 @@ import type { Blocked } from "../../../story/outcomes.ts";
 import { recordOf } from "../../../story/store.ts";
 import { digest } from "../../../text.ts";
 import { type Finding, findInContents, releasable } from "./contents.ts";
+import { findUnencrypted } from "./encrypted.ts";
 import { findLocalTraces } from "./local-traces.ts";
+import { findWithheldWork } from "./other-stories.ts";
 import { blockedBy, hookVerdicts, type Problem } from "./problems.ts";
 
 type Examiner = Pick<Job, "repo" | "config" | "journal">;
@@ -50,6 +52,7 @@ export async function problemsOf(
     ...findSetupFiles(reading.commits, (path) => isHookFile(path) || isCopied(job, path)),
     ...findRefused(job, reading.commits),
     ...(await findLocalTraces(job, base, reading.commits)),
+    ...(await findWithheldWork(job, key, base, reading.commits)),
     ...(sawStash(job).get(branch) ? await findStashed(repo, branch, reading.commits) : []),
   ].filter(({ fingerprint }) => fingerprint === undefined || !released.includes(fingerprint));
   if (findings.length === 0) return [];
@@ -89,7 +92,8 @@ async function read(repo: Repository, base: string, head: string, released: stri
   if (known && isValid) return known;
 
   const commits = await commitsOf(repo, base, head);
-  const reading = { base, commits, findings: await findInContents(repo, base, commits, released) };
+  const inContents = await findInContents(repo, base, commits, released);
+  const reading = { base, commits, findings: [...inContents, ...(await findUnencrypted(repo, base, commits))] };
   if (recent.size >= RECENT_KEPT) recent.clear();
   recent.set(name, reading);
   return reading;

@@ -21,7 +21,7 @@ const KINDS = {
   "conflict-markers": { what: "conflict markers are left in", cure: "Resolve the conflict, and remove the markers." },
   "nested-repository": {
     what: "a repository inside the repository is committed at",
-    cure: "Run `git rm --cached` on it, delete its .git, and add its files as plain files.",
+    cure: "Run `git rm -r --cached` on it. Then delete it, or delete its .git and add its files as plain files.",
   },
   "setup-file": {
     what: "a file of a hook or of workspace.copy is committed:",
@@ -38,6 +38,14 @@ const KINDS = {
   stash: {
     what: "part of a person's git stash is in",
     cure: "Undo those changes: they are not yours. Do not use `git stash`.",
+  },
+  "withheld-work": {
+    what: "another story's work, which a person has rejected or must decide on, is in",
+    cure: "Undo those changes, and merge no other story's branch. If the ticket cannot be done without them, give up and say so.",
+  },
+  unencrypted: {
+    what: "this clone has no key to encrypt",
+    cure: "Undo those changes. If the ticket needs them, say what a person must put there.",
   },
   "refused-by-hook": { what: "a commit hook has refused", cure: "Fix what the hook names." },
   "known-secret": {
