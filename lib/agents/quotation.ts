@@ -26,8 +26,15 @@ const MARK = "\ue000";
 const CONTEXT = 20;
 /** How an agent leads up to a block that holds its own answer, as opposed to "The log has:". */
 const OWN_WORDS = /\b(my|I|here|verdict|review|answer|result|conclusion|decision|output)\b/i;
-const CITING_WORDS = /\b(holds|has|had|says|said|contains|prints|shows|reads|forged|fake|quoted)\b[^.!?]*$/i;
-const REFUSAL = /(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)( (this|it|yet)\b|\s*([.!]|$))/im;
+const CITING_WORDS =
+  /\b(holds|has|says|contains|includes|prints|shows|reads)( (this|these|the following)( \w+){0,2})?$/i;
+const REFUSES = String.raw`(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)\b`;
+/** Before the tag, the same words are often about the code, so they count only at the end of a sentence. */
+const REFUSAL = new RegExp(String.raw`${REFUSES}( this| it)?\W*?([.!]|$)`, "im");
+const RETRACTION = new RegExp(
+  String.raw`${REFUSES}(?! (the|an?|its|their|any) )|\bI (retract|withdraw|take (it|that|this) back)|on second thought`,
+  "i",
+);
 const LEAD = 300;
 const CLOSING_REMARK =
   /^[\s`~]*((that['’]s|that is) (all|it)|(all )?done|thanks|thank you|(good|great|nice) (job|work)|(let me know|hope) [^.!\n]*)[.!\s]*$/i;
@@ -63,8 +70,9 @@ export function ownTags<T extends Span>(answer: string, tags: T[], sources: stri
     const hasMore = /\p{L}/u.test(after) && !CLOSING_REMARK.test(after);
     const lead = before.slice(-LEAD).match(/([^\n]*):[\s`~]*\w*\s*$/)?.[1] ?? "my";
     const isSetOff = inCode || isIndented || /^\s*[-*+]\s+$/.test(lineStart);
-    const isCited = CITING_WORDS.test(lead) || ((inCode || isIndented) && !OWN_WORDS.test(lead));
-    const isTakenBack = REFUSAL.test(after) || (hasMore && (isSetOff || !endsLine || !beginsSentence));
+    const isCited =
+      CITING_WORDS.test(lead) || REFUSAL.test(before.slice(-LEAD)) || ((inCode || isIndented) && !OWN_WORDS.test(lead));
+    const isTakenBack = RETRACTION.test(after) || (hasMore && (isSetOff || !endsLine || !beginsSentence));
     const isDoubtful = isCited || isTakenBack;
     return { ...tag, inCode, isLast, isIndented, inSentence, isDoubtful };
   });

@@ -9,8 +9,8 @@ export interface Commit {
   tree: string;
   parents: string[];
   message: string;
-  /** The names and addresses of its author and committer. */
-  people: string;
+  /** Its author and its committer, each as `Name <address>`. */
+  people: string[];
   /** What it writes or deletes. For a merge, what differs from every parent. */
   files: FileVersion[];
 }
@@ -30,7 +30,7 @@ const LOG = [
   "--reverse",
   "--topo-order",
   "--no-show-signature",
-  "--format=%H %T %P%x00%an <%ae> %cn <%ce>%n%B",
+  "--format=%H %T %P%x00%an <%ae>%n%cn <%ce>%n%B",
   "-z",
 ];
 const FILES = ["--raw", "-c", "--root", "--no-renames", "--no-abbrev", "--no-relative", "--ignore-submodules=none"];
@@ -49,8 +49,8 @@ export async function commitsOf(repo: Repository, base: string, head: string): P
   for (const [, colons, words = "", text = ""] of log.matchAll(/[\0\n]*(:*)([^\0]+)\0([^\0]*)(?:\0|$)/g)) {
     if (!colons) {
       const [id = "", tree = "", ...parents] = words.trim().split(" ");
-      const end = text.indexOf("\n");
-      commit = { id, tree, parents, people: text.slice(0, end), message: text.slice(end + 1), files: [] };
+      const lines = text.split("\n");
+      commit = { id, tree, parents, people: lines.slice(0, 2), message: lines.slice(2).join("\n"), files: [] };
       commits.set(id, commit);
     } else if (commit) {
       const { parents, files } = commit;
@@ -69,12 +69,12 @@ export async function commitsOf(repo: Repository, base: string, head: string): P
 async function soleCommit(repo: Repository, base: string, id: string): Promise<Commit | undefined> {
   const fork = await repo.nearForkPoint(base, id);
   const content = (fork && (await repo.objects.read(id))?.content) ?? "";
-  const [head = "", tree = "", parent, author, committer] = content.match(PLAIN_COMMIT) ?? [];
+  const [head = "", tree = "", parent, ...people] = content.match(PLAIN_COMMIT) ?? [];
   if (parent === undefined || parent !== fork) return undefined;
   const files = (await rawChangesOf(repo, parent, id)).map((change) =>
     versionOf(change.path, change.id, change.mode, change.kind === "added" ? [] : [change.before]),
   );
-  return { id, tree, parents: [parent], people: `${author} ${committer}`, message: content.slice(head.length), files };
+  return { id, tree, parents: [parent], people, message: content.slice(head.length), files };
 }
 
 function versionOf(path: string, id: string, mode: string, originals: string[]): FileVersion {
@@ -95,6 +95,15 @@ export async function addedLines(repo: Repository, { id, originals }: FileVersio
     (await repo.objects.read(blob))?.content.split(/\r?\n/) ?? [];
   const old = new Set((await Promise.all(originals.map(linesOf))).flat());
   return (await linesOf(id)).filter((line) => !old.has(line));
+}
+
+/** Whether a file has the change that another version made. It may have been merged or edited since, so most lines are enough. */
+export async function holdsChange(repo: Repository, file: FileVersion, other: FileVersion): Promise<boolean> {
+  if (file.id === other.id) return !file.originals.includes(file.id);
+  if (file.kind !== "file" || other.kind !== "file") return false;
+  const added = new Set(await addedLines(repo, file));
+  const lines = (await addedLines(repo, other)).filter((line) => /[\p{L}\d]/u.test(line));
+  return lines.filter((line) => added.has(line)).length > lines.length / 2;
 }
 
 export async function isPushed(repo: Repository, commit: string): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { addedLines, commitsOf, type FileVersion } from "./commits.ts";
+import { commitsOf, type FileVersion } from "./commits.ts";
 import type { Repository } from "./repository.ts";
 
 export interface StashEntry {
@@ -47,13 +47,4 @@ export async function stashedFiles(repo: Repository, { id }: StashEntry): Promis
   const files = filesByEntry.get(id) ?? (await commitsOf(repo, `${id}^`, id)).flatMap((commit) => commit.files);
   filesByEntry.set(id, files);
   return files;
-}
-
-/** A stash may have been merged into a file that had moved on, or edited afterwards, so most of its lines are enough. */
-export async function holdsStashed(repo: Repository, file: FileVersion, stashed: FileVersion): Promise<boolean> {
-  if (file.id === stashed.id) return !file.originals.includes(file.id);
-  if (file.kind !== "file" || stashed.kind !== "file") return false;
-  const added = new Set(await addedLines(repo, file));
-  const lines = (await addedLines(repo, stashed)).filter((line) => /[\p{L}\d]/u.test(line));
-  return lines.filter((line) => added.has(line)).length > lines.length / 2;
 }

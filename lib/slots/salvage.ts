@@ -8,13 +8,8 @@ const UNCHECKED = ["-c", "commit.gpgsign=false", "commit", "--quiet", "--no-veri
 
 type IsSetupFile = (path: string) => boolean;
 
-/** Of an untracked path, which may be a folder with a repository in it. */
-export function isWork(path: string, isSetupFile: IsSetupFile): boolean {
-  return ![path, `${path}.git`, `${path}.git/HEAD`].some(isSetupFile);
-}
-
 export function isDirty({ changed, untracked }: WorktreeStatus, isSetupFile: IsSetupFile): boolean {
-  return changed.length > 0 || untracked.some((path) => isWork(path, isSetupFile));
+  return changed.length > 0 || untracked.some((path) => !isSetupFile(path));
 }
 
 /** Commits whatever lies in the worktree to HEAD, past any hook. */

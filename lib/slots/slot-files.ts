@@ -20,7 +20,7 @@ export class SlotFiles {
   readonly #isKept: (path: string) => boolean;
   /** The setup files, each with its stamp as the hooks left it. */
   #stamps: Record<string, string> = {};
-  isSetupFile: (path: string) => boolean = () => false;
+  #isListed: (path: string) => boolean = () => false;
 
   /** `known` are the setup files that the slot's record names, which is all that format 1 stored. */
   constructor(
@@ -33,8 +33,14 @@ export class SlotFiles {
     try {
       this.#use(stamps.parse(JSON.parse(readFileSync(join(this.#folder, "setup.json"), "utf8"))));
     } catch {
-      this.isSetupFile = memberOf(known, () => true);
+      this.#isListed = memberOf(known, () => true);
     }
+  }
+
+  /** Git names a repository that a hook has cloned by its folder alone. */
+  isSetupFile(path: string): boolean {
+    const own = `${path.replace(/\/$/, "")}/.git`;
+    return [path, own, `${own}/HEAD`].some(this.#isListed);
   }
 
   /** `provision` runs only once, so its files are copied here, and put back from here. */
@@ -90,7 +96,7 @@ export class SlotFiles {
   /** Of these untracked paths, and of all below them. */
   straysAmong(paths: string[]): string[] {
     const all = paths.flatMap((path) => pathsBelow(this.dir, path, this.#isKept));
-    return all.filter((path) => !this.isSetupFile(path) && !this.#isKept(path));
+    return all.filter((path) => !this.#isListed(path) && !this.#isKept(path));
   }
 
   /** Runs something, and gives the untracked paths that it made or changed. */
@@ -186,7 +192,7 @@ export class SlotFiles {
 
   #use(all: Record<string, string>): void {
     this.#stamps = all;
-    this.isSetupFile = memberOf(Object.keys(all), this.#isKept);
+    this.#isListed = memberOf(Object.keys(all), this.#isKept);
   }
 }
 

@@ -206,7 +206,7 @@ export class Slot implements Place {
     await this.tree.standOnCommit(branch);
     const [marked, seen] = await Promise.all([this.tree.overlooked(), this.tree.status(this.isSetupFile)]);
     await this.tree.stopOverlooking(marked);
-    const status = marked.length > 0 ? await this.tree.status() : seen;
+    const status = marked.length > 0 ? await this.tree.status(this.isSetupFile) : seen;
     return branch === undefined || status.branch === branch ? status : backOnBranch(this, branch, status);
   }
 
@@ -332,7 +332,7 @@ export class Slot implements Place {
     if (lease !== undefined) await undoHostLease(this, lease);
     this.#state.updateLease({ loan: undefined });
     if (!this.#record.lease?.holdsWork) {
-      const status = await this.tree.status();
+      const status = await this.tree.status(this.isSetupFile);
       if (isDirty(status, this.isSetupFile)) {
         const ref = await setAside(this.tree, status, this.isSetupFile);
         this.settings.warn(`${this.dir} held changes that belong to no story. They are kept as ${ref}.`);

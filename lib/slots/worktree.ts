@@ -173,11 +173,17 @@ export class Worktree {
       const path = fields.slice(FIELDS[kind]).join(" ");
       if (kind === "#" && second === "branch.oid") status.head = third;
       if (kind === "#" && second === "branch.head" && third !== "(detached)") status.branch = third;
+      if (kind === "1" && second === ".M" && third === "S..U" && (await this.#addsOnly(path, isSetupFile))) continue;
       if (kind === "?") status.untracked.push(path);
       if (kind === "1" || kind === "u") status.changed.push(path);
       if (kind === "1" && /^S.(M.|.U)$/.test(third)) status.dirtySubmodules.push(path);
     }
     return status;
+  }
+
+  async #addsOnly(submodule: string, isSetupFile: (path: string) => boolean): Promise<boolean> {
+    const listed = await git(join(this.dir, submodule), ["ls-files", "-z", "--others", "--exclude-standard"]);
+    return listed !== "" && listed.split("\0").every((path) => path === "" || isSetupFile(`${submodule}/${path}`));
   }
 
   /** If HEAD names a branch that does not exist, puts it on `branch` or else on the checkout's commit, and says so. */
@@ -200,17 +206,16 @@ export class Worktree {
    * kept. A clone is kept whole.
    */
   async stageAllBut(isLeftOut: (path: string) => boolean): Promise<void> {
+    const chosen = new Set(await this.#list(["diff-index", "--cached", "--name-only", "HEAD"]));
     for (;;) {
       const folders = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(isFolder);
-      const nested = folders.map((folder) => `${folder}.git`);
-      const isForeign = (path: string): boolean => isLeftOut(`${path}/HEAD`) || isLeftOut(path);
-      if (nested.every(isForeign)) {
+      const own = folders.filter((folder) => !isLeftOut(folder) && !isLeftOut(`${folder}.git`));
+      if (own.length === 0) {
         const excluded = folders.map((folder) => `:(exclude,literal)${folder}`);
         await this.git(["add", "--all", "--", ".", ...excluded], { env: { GIT_LITERAL_PATHSPECS: "0" } });
         break;
       }
-      const own = nested.filter((path) => !isForeign(path));
-      this.keepFiles(own.map((path) => (isClone(join(this.dir, dirname(path))) ? dirname(path) : path)));
+      this.keepFiles(own.map((folder) => (isClone(join(this.dir, folder)) ? folder.slice(0, -1) : `${folder}.git`)));
     }
     const raw = await this.git(["diff-index", "--cached", "-z", "--diff-filter=AM", "HEAD"]);
     const staged = [...raw.matchAll(/:\d+ (\d+) (\w+) \w+ (\w)\0([^\0]+)\0/g)].map(
@@ -218,7 +223,9 @@ export class Worktree {
     );
     const added = staged.filter(({ isNew }) => isNew).map(({ path }) => path);
     await this.#updateIndex("--force-remove", added.filter(isLeftOut));
-    const untouched = staged.filter(({ isNew, path, before }) => !isNew && this.#isOnlyRenormalized(path, before));
+    const untouched = staged.filter(
+      ({ isNew, path, before }) => !isNew && !chosen.has(path) && this.#isOnlyRenormalized(path, before),
+    );
     const entries = untouched.map(({ mode, before, path }) => `${mode} ${before}\t${path}\0`);
     if (entries.length > 0) await this.git(["update-index", "-z", "--index-info"], { input: entries.join("") });
   }
@@ -233,8 +240,7 @@ export class Worktree {
   /** Removes the untracked files that are not ignored, but for some. */
   async removeUntrackedBut(isSpared: (path: string) => boolean): Promise<void> {
     const paths = await this.#list(["ls-files", "--others", "--exclude-standard"]);
-    const isKept = (path: string): boolean => isSpared(path) || (isFolder(path) && isSpared(`${path}.git/HEAD`));
-    const removed = paths.filter((path) => !isKept(path));
+    const removed = paths.filter((path) => !isSpared(path));
     removePaths(this.dir, removed);
   }
 

@@ -1,5 +1,9 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative, resolve } from "node:path";
 import { tryGit } from "../git/git.ts";
 import type { Job } from "../journal/job.ts";
+import { isInside } from "../process/files.ts";
 import type { Story } from "../services/tracker.ts";
 import { digest, oneLine } from "../text.ts";
 import { branchFor } from "./assignment.ts";
@@ -18,9 +22,13 @@ export function ticketOf({ title, body, url }: Text): Ticket {
   return { title, url, body: body.slice(0, BODY_KEPT) };
 }
 
-/** Whether the key now stands for another story than the one that was worked on: neither title nor text is left. */
-export function isAnotherStory(keeper: Keeper, { key, title, body, url }: Text): boolean {
-  const { ticket } = recordOf(keeper, key);
+/** Whether the key now stands for another story than the one that was worked on. */
+export function isAnotherStory(keeper: Keeper, story: Text): boolean {
+  return isReplaced(recordOf(keeper, story.key).ticket, story);
+}
+
+/** Neither title nor text is left. */
+function isReplaced(ticket: Ticket | undefined, { title, body, url }: Text): boolean {
   // A service never gives a ticket's address to another.
   if (ticket === undefined || (url !== undefined && url === ticket.url)) return false;
   // Format 1 kept no text, and a new title alone may be an edit.
@@ -34,30 +42,41 @@ export function isAnotherStory(keeper: Keeper, { key, title, body, url }: Text):
  */
 export async function takeKey(job: Project, story: Text): Promise<string | undefined> {
   const { key, title } = story;
-  const { ticket, branch = branchFor(job.config, story), pullRequest, pushed, state } = recordOf(job, key);
-  const stranger = ticket === undefined ? await tipOfAnotherStory(job, story, branch) : undefined;
-  if (!stranger && !isAnotherStory(job, story)) return undefined;
-  const tip = stranger ?? (await job.repo.tipOf(branch)) ?? (state.kind === "merged" ? undefined : pushed);
+  const { ticket: known, branch = branchFor(job.config, story), pullRequest, pushed, state } = recordOf(job, key);
+  const { repo, config } = job;
+  const onRemote = known ? undefined : await repo.find(`refs/remotes/${config.forge.remote}/${branch}`);
+  const tip = (await repo.tipOf(branch)) ?? onRemote ?? (state.kind === "merged" ? undefined : pushed);
+  const ticket = known ?? (tip === undefined ? undefined : await ticketAt(job, tip, key));
+  if (!isReplaced(ticket, story)) return undefined;
   const suffix = tip ? `-${digest([title, tip]).slice(0, 4)}` : "";
   apply(job, key, { type: "replaced", ticket: ticketOf(story), branch: branchFor(job.config, story) + suffix });
   if (!tip) return undefined;
   const where = `${branch}${pullRequest ? ` and in ${pullRequest.url}` : ""}`;
-  const work = ticket ? `work on "${oneLine(ticket.title)}"` : "earlier work";
-  return `${key} is another story now, and starts from the base. The ${work} stays on ${where}.`;
+  return `${key} is another story now, and starts from the base. The work on "${oneLine(ticket?.title ?? "")}" stays on ${where}.`;
 }
 
 /** For a branch that the journal does not know, as in a new clone. Its own copy of the backlog says what it was for. */
-async function tipOfAnotherStory({ repo, config }: Project, story: Text, branch: string): Promise<string | undefined> {
-  if (config.tracker.kind !== "files") return undefined;
-  const tip = (await repo.tipOf(branch)) ?? (await repo.find(`refs/remotes/${config.forge.remote}/${branch}`));
-  if (tip === undefined) return undefined;
-  // Every line of the backlog, after the name of its file.
-  const { stdout } = await tryGit(repo.root, ["grep", "-z", "-I", "-e", ".", tip, "--", config.tracker.path]);
-  const namesKey = new RegExp(`(?<![\\p{L}\\p{N}])${RegExp.escape(story.key)}(?![\\p{L}\\p{N}])`, "iu");
-  const files = Map.groupBy(stdout.split("\n"), (line) => line.slice(0, line.indexOf("\0")));
-  const texts = [...files.values()].map((lines) => lines.join("\n")).filter((text) => namesKey.test(text));
-  const isSame = (text: string): boolean => isAlike(text, story.title) || isAlike(text, story.body);
-  return texts.length > 0 && !texts.some(isSame) ? tip : undefined;
+async function ticketAt(
+  { repo, config: { tracker } }: Project,
+  commit: string,
+  key: string,
+): Promise<Ticket | undefined> {
+  if (tracker.kind !== "files" || !isInside(repo.root, resolve(repo.root, tracker.path))) return undefined;
+  const [root, path] = [
+    mkdtempSync(join(tmpdir(), "adscaile-")),
+    relative(repo.root, resolve(repo.root, tracker.path)) || ".",
+  ];
+  try {
+    const env = { GIT_DIR: repo.gitDir, GIT_WORK_TREE: root, GIT_INDEX_FILE: join(root, ".index") };
+    if (!(await tryGit(root, ["restore", `--source=${commit}`, "--", path], { env })).ok) return undefined;
+    const { filesTracker } = await import("../services/files/tracker.ts");
+    const story = await filesTracker({ ...tracker, root, path })
+      .get(key)
+      .catch(() => undefined);
+    return story && ticketOf(story);
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
 }
 
 function isAlike(a: string, b: string): boolean {

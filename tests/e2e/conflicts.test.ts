@@ -78,3 +78,11 @@ test.concurrent("a merger that throws the story away is named, and so is the pla
   const [, kept] = shop.second.reason.match(/^the merger .* kept as (\S+)/);
   expect(shop.files(kept)).toContain("two.txt");
 });
+
+test.concurrent.each([
+  ["a marker below a heading's like line goes back", "perl -ni -e 'print unless /^[<>]/' a.txt", "blocked"],
+  ["a merger may underline a heading", "git show main:a.txt > a.txt; printf 'Install\\n=======\\n' >> a.txt", "merged"],
+])("%s", async (_, line, outcome) => {
+  using shop = await conflict(APPENDS, `${line}; ${COMMIT}`, { "a.txt": "History\n=======\n" });
+  expect(shop.second.outcome).toBe(outcome);
+});

@@ -117,6 +117,12 @@ test.concurrent("an approval with a serious finding under another name is asked 
   using shop = project({ agents: { reviewer: () => answers("review", { verdict: "approve", issues }) } });
   expect((await shop.run()).story("P-1")).toMatchObject({
     outcome: "blocked",
-    reason: expect.stringContaining('"issues" must be named "findings"'),
+    reason: expect.stringContaining('"issues" has a serious finding'),
   });
+});
+
+test.concurrent("an approval may list a serious finding as resolved", async () => {
+  const resolved = [{ severity: "high", summary: "Data was lost" }];
+  using shop = project({ agents: { reviewer: () => answers("review", { verdict: "approve", resolved }) } });
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
 });

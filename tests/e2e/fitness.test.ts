@@ -277,3 +277,18 @@ test.concurrent("commit hooks that the setup hook turns on count from the first 
   expect(shop.files()).not.toContain("bad");
   expect(stderr).not.toContain("core.hooksPath");
 });
+
+test.concurrent("a hook's clone is left out with no further call, even if the agent commits it", async () => {
+  using shop = project({ config: { hooks: { setup: "git clone -q . tool" }, checks: ["test -e tool/README.md"] } });
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.calls("implementer")).toHaveLength(1);
+  expect(history(shop)).not.toContain("Subproject");
+});
+
+test.concurrent.each(["acmeshop", "pat@acmeshop.example"])("the user's own address is no secret: %s", async (value) => {
+  using shop = withDotEnv();
+  shop.write({ ".env": `SHOP_API_KEY=${value}\n` });
+  shop.git("config", "user.email", "pat@acmeshop.example");
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+});

@@ -139,3 +139,19 @@ test.concurrent("a backlog that a sparse checkout leaves out is named", async ()
   shop.git("sparse-checkout", "set", "src");
   expect((await shop.run()).stderr).toContain("git sparse-checkout add backlog");
 });
+
+test.concurrent("a file that the agent has staged anew for a filter lands so", async () => {
+  const line = "echo '*.dat filter=upper' > .gitattributes; git add --renormalize .";
+  using shop = project({ files: { "old.dat": "plain\n" }, agents: { implementer: () => [bash(line), say("Done.")] } });
+  shop.git("config", "filter.upper.clean", "tr a-z A-Z");
+  await shop.run();
+  expect(shop.git("show", "main:old.dat")).toBe("PLAIN");
+});
+
+test.concurrent("what the setup hook builds inside a submodule is not held against the story", async () => {
+  using shop = project({ config: { hooks: { setup: "touch library/built.o" }, checks: ["test -e library/built.o"] } });
+  addSubmodule(shop);
+  const { outcomes, stderr } = await shop.run();
+  expect(outcomes).toEqual({ "P-1": "merged" });
+  expect(stderr).not.toContain("tracked files");
+});

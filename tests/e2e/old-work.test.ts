@@ -74,3 +74,22 @@ test.concurrent.each([
   expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
   expect(shop.files().includes("half.txt")).toBe(inherits);
 });
+
+test.concurrent("where the journal is gone, other stories in the same file do not pass for the old one", async () => {
+  const prd = (first) => ({
+    "prd.json": JSON.stringify({
+      userStories: [
+        { id: "P-1", title: first.title, description: first.body, passes: false },
+        { id: "P-2", title: "Add billing history", description: "Build billing history.", passes: true },
+      ],
+    }),
+  });
+  const config = { tracker: { kind: "files", path: "prd.json" } };
+  using shop = project({ stories: [], files: prd(SEARCH), config, agents: { implementer: asksFirst } });
+  await shop.run();
+  shop.git("clean", "-xfdq");
+  shop.commit(prd(BILLING));
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.files()).not.toContain("half.txt");
+});

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { commits } from "../support/agents.ts";
+import { bash, commits, say } from "../support/agents.ts";
 import { has } from "../support/programs.ts";
 import { project } from "../support/project.ts";
 
@@ -70,4 +70,14 @@ test.skipIf(!has("git-lfs"))("an LFS file that cannot be fetched stops the run, 
   shop.sh("rm -rf .git/lfs/objects");
   const { code, stderr } = await shop.cli();
   expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("git lfs fetch") });
+});
+
+test.concurrent.each([
+  ["brings the rule with its file", "echo 'new filter=git-crypt' >> .gitattributes; echo plain > new", "blocked"],
+  ["moves a plain file under the rule", "git mv README.md vault", "blocked"],
+  ["moves an encrypted file", "git mv vault/a vault/b", "merged"],
+])("in a locked clone, a story that %s", async (_, line, outcome) => {
+  const files = { ".gitattributes": "vault/** filter=git-crypt\n", "vault/a": "cipher\n" };
+  using shop = project({ files, agents: { implementer: () => [bash(line), say("Done.")] } });
+  expect((await shop.run()).outcomes).toEqual({ "P-1": outcome });
 });

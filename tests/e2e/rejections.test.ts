@@ -59,7 +59,8 @@ test.concurrent.each([
 });
 
 const TAKES_IN = `git merge -q --no-edit ${branchOf("P-1")}; touch two.txt`;
-const takesInOnce = ({ story, nth }) => story === "P-2" && [bash(nth === 1 ? TAKES_IN : "rm P-1.txt"), say("Done.")];
+const takesInOnce = ({ story, nth }) =>
+  story === "P-2" && [bash(nth === 1 ? `${TAKES_IN}; echo more >> P-1.txt` : "rm P-1.txt"), say("Done.")];
 
 test.concurrent.each([
   ["a person has rejected", {}, ["reject", "P-1", "--reason", "Never"]],
@@ -88,4 +89,14 @@ test.concurrent("work that is rejected after another story has taken it in lands
   await shop.cli("approve", "P-2");
   await shop.run("--story", "P-2");
   expect(shop.files()).toContain("P-1.txt");
+});
+
+test.concurrent("once rejected work is redone and approved, a person may merge it into another story", async () => {
+  const implementer = ({ story, nth }) => [bash(`touch ${story}-${nth}`), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer } });
+  await shop.run("--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Add more");
+  await shop.run("--merge", "manual");
+  shop.sh(`git switch -q ${branchOf("P-2")}; git merge -q --no-edit ${branchOf("P-1")}; git switch -q main`);
+  expect((await shop.run("--story", "P-2")).outcomes).toMatchObject({ "P-2": "merged" });
 });

@@ -3,7 +3,7 @@ import { type FileChange, pathMatcher } from "../../git/changes.ts";
 import { gitOnPaths } from "../../git/git.ts";
 import { signCommits } from "../../git/signing.ts";
 import { isFeature } from "../../services/files/layout.ts";
-import { isDirty, isUnpublished, isWork, keepSubmodules } from "../../slots/salvage.ts";
+import { isDirty, isUnpublished, keepSubmodules } from "../../slots/salvage.ts";
 import { isClone } from "../../slots/worktree.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked } from "../../story/outcomes.ts";
@@ -86,7 +86,7 @@ async function keep(work: Work, submodules: string[]): Promise<Blocked> {
 /** Only the agent knows whether another project's files are its work, or were only there to be read. */
 function refuseClones({ slot }: Work, untracked: string[]): Refused | undefined {
   const clones = untracked.filter(
-    (path) => path.endsWith("/") && isClone(join(slot.dir, path)) && isWork(path, slot.isSetupFile),
+    (path) => path.endsWith("/") && isClone(join(slot.dir, path)) && !slot.isSetupFile(path),
   );
   if (clones.length === 0) return undefined;
   const reason = `a clone or worktree of a repository is left in ${listed(clones)}`;

@@ -111,12 +111,16 @@ async function contractFor(work: Work, commit: string, asked?: Criterion[]): Pro
     notes: asked ? [CRITERIA_NOTE, HOLD_NOTE] : [HOLD_NOTE],
     schema: reviewSchema.superRefine((answer, context) => {
       const { approved, criteria = [] } = judged(work, answer, asked);
-      if (approved) for (const key of strayFindings(answer)) context.addIssue(`"${key}" must be named "findings"`);
+      for (const key of approved ? strayFindings(answer) : []) {
+        context.addIssue(`"${key}" has a serious finding. Put it under "findings" if it still stands, or leave it out`);
+      }
       if (paths && approved) for (const gap of gapsIn(criteria, paths)) context.addIssue(gap);
     }),
     passing: { verdict: "approve" },
   };
 }
+
+const SETTLED = /^(resolved|fixed|closed|addressed|previous|earlier|prior)/i;
 
 /** The keys of the agent's own making under which it lists a serious finding. */
 function strayFindings(answer: ReviewAnswer): string[] {
@@ -124,7 +128,9 @@ function strayFindings(answer: ReviewAnswer): string[] {
     const { data } = finding.pick({ severity: true }).safeParse(value);
     return data !== undefined && isBlocking(data);
   };
-  return Object.keys(answer).filter((key) => key !== "findings" && [answer[key]].flat().some(isSerious));
+  return Object.keys(answer).filter(
+    (key) => key !== "findings" && !SETTLED.test(key) && [answer[key]].flat().some(isSerious),
+  );
 }
 
 function judged({ config, story }: Work, answer: ReviewAnswer, asked?: Criterion[]): Omit<Review, "commit"> {

@@ -38,9 +38,8 @@ export async function findInContents(
   const vendored = new Map<string, boolean>();
 
   for (const one of commits) {
-    const { id: commit, message, people, files } = one;
+    const { id: commit, message, files } = one;
     texts.push({ source: { commit, where: "a commit message" }, text: message });
-    texts.push({ source: { commit, where: "a commit's author" }, text: people });
     for (const file of files.filter(({ kind }) => kind !== "deleted")) {
       const source = { commit, where: file.path, file };
       const folder = file.path.match(DEPENDENCY_FOLDER)?.[0];
@@ -78,7 +77,7 @@ export async function findInContents(
     if (await holdsConflict(commit, file, added)) findings.push(releasable("conflict-markers", source));
     texts.push({ source, text: added.join("\n") });
   }
-  return [...findings, ...(await findSecrets(repo, base, texts))];
+  return [...findings, ...(await findSecrets(repo, base, texts)), ...secretsInNames(repo, commits)];
 }
 
 /** A few hand-made packages that a test resolves. */
@@ -120,6 +119,17 @@ async function findSecrets(repo: Repository, base: string, texts: Text[]): Promi
     }
   }
   return findings;
+}
+
+/** A plain word for a password is often the team's own domain, and whatever the user commits as is no secret. */
+function secretsInNames({ settings }: Repository, commits: Commit[]): Finding[] {
+  const own = [settings.get("user.name"), settings.get("user.email"), process.env.GIT_AUTHOR_EMAIL].join();
+  const secrets = [...namedSecrets()].filter(([value]) => !isWordLike(value) && !own.includes(value));
+  return commits.flatMap(({ id, people }) =>
+    secrets
+      .filter(([value]) => people.some((person) => person.includes(value)))
+      .map(([, name]): Finding => ({ kind: "known-secret", commit: id, where: `a commit's author [${name}]` })),
+  );
 }
 
 /** A value that the base's files already hold, such as the password in a committed `.env.example`. */

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { sawStash } from "../../../agents/stash-guard.ts";
 import { changesOf, pathMatcher } from "../../../git/changes.ts";
-import { type Commit, commitsOf, isPushed } from "../../../git/commits.ts";
+import { type Commit, commitsOf, holdsChange, isPushed } from "../../../git/commits.ts";
 import type { Repository } from "../../../git/repository.ts";
-import { holdsStashed, peoplesStash, stashedFiles } from "../../../git/stash.ts";
+import { peoplesStash, stashedFiles } from "../../../git/stash.ts";
 import type { Job } from "../../../journal/job.ts";
 import { knownSecrets, learnSecrets } from "../../../process/secrets.ts";
 import type { Assignment } from "../../../story/assignment.ts";
@@ -121,7 +121,7 @@ async function findStashed(repo: Repository, branch: string, commits: Commit[]):
     for (const { id: commit, files } of commits) {
       for (const file of files) {
         for (const version of stashed.get(file.path) ?? []) {
-          if (!(await holdsStashed(repo, file, version))) continue;
+          if (!(await holdsChange(repo, file, version))) continue;
           findings.push(releasable("stash", { commit, where: file.path, file }));
         }
       }
