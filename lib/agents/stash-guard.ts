@@ -18,15 +18,21 @@ export async function guardingStash<T>(
   // Stored, because the runner may die, or hand over to a host agent, before the call ends.
   const stored = job.journal.facts<StashEntry[]>("stash-before-call");
   const step = `${job.id}/${job.path}${name}`;
+  for (const [other, left] of stored.entries().filter(([one]) => !one.startsWith(`${job.id}/`))) {
+    await putBack(job, left);
+    stored.delete(other);
+  }
   const entries = stored.get(step) ?? (await peoplesStash(job.repo, branch));
   if (entries.length === 0) return call();
 
   stored.set(step, entries);
-  const result = await call().finally(async () => {
-    for (const { message } of await restoreStash(job.repo, entries)) {
-      job.emit({ type: "warning", message: `The stash lost "${message}" while an agent worked. It is put back.` });
-    }
-  });
+  const result = await call().finally(() => putBack(job, entries));
   stored.delete(step);
   return result;
+}
+
+async function putBack(job: Job, entries: StashEntry[]): Promise<void> {
+  for (const { message } of await restoreStash(job.repo, entries)) {
+    job.emit({ type: "warning", message: `The stash lost "${message}" while an agent worked. It is put back.` });
+  }
 }

@@ -1,6 +1,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { git, tryGit } from "../git/git.ts";
+import { git, gitOnPaths, tryGit } from "../git/git.ts";
+import { untouchedConflicts, withConflictsNoted } from "./conflicts.ts";
 import type { Slot } from "./slot.ts";
 import type { Worktree, WorktreeStatus } from "./worktree.ts";
 
@@ -13,10 +14,18 @@ export function isDirty({ changed, untracked }: WorktreeStatus, isSetupFile: IsS
 }
 
 /** Commits whatever lies in the worktree to HEAD, past any hook. */
-async function commitUnchecked(tree: Worktree, isSetupFile: IsSetupFile, message: string): Promise<void> {
+async function commitUnchecked(
+  tree: Worktree,
+  isSetupFile: IsSetupFile,
+  message: string,
+  dropped: string[] = [],
+): Promise<void> {
+  const conflicts = await untouchedConflicts(tree);
   await tree.stageAllBut(isSetupFile);
+  if (dropped.length > 0)
+    await gitOnPaths(tree.dir, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch"], dropped);
   const nothingStaged = (await tryGit(tree.dir, ["diff", "--cached", "--quiet", "--ignore-submodules=dirty"])).ok;
-  if (!nothingStaged || tree.isMerging) await tree.git([...UNCHECKED, "-m", message]);
+  if (!nothingStaged || tree.isMerging) await tree.git([...UNCHECKED, "-m", withConflictsNoted(message, conflicts)]);
 }
 
 /** Commits what an agent has left in a slot to the story's branch. */
@@ -26,7 +35,11 @@ export async function salvage(slot: Slot, message: string): Promise<void> {
   if (status.dirtySubmodules.length > 0) {
     settings.warn(`Work inside a submodule is kept in ${await keepSubmodules(tree, status.dirtySubmodules)}.`);
   }
-  if (isDirty(status, isSetupFile) || tree.isMerging) await commitUnchecked(tree, isSetupFile, message);
+  // Once the branch is checked out anew, a hook's file that it tracks would pass for the story's.
+  const dropped = await slot.trackedSetupFiles();
+  if (isDirty(status, isSetupFile) || tree.isMerging || dropped.length > 0) {
+    await commitUnchecked(tree, isSetupFile, message, dropped);
+  }
 }
 
 /** Whatever was done to the branch since it stood at `before`, that commit stays reachable. Gives its tip now. */

@@ -84,6 +84,15 @@ export class SlotFiles {
     return Object.keys(this.#stamps).filter((path) => !this.#isKept(path) && isRewritten(path));
   }
 
+  /** The setup files that are as the hooks left them, and that somebody has added to git. */
+  async tracked(tree: Worktree): Promise<string[]> {
+    if (!this.hasSetupFiles) return [];
+    const paths = (await tree.git(["ls-files", "-z"])).split("\0");
+    return paths.filter(
+      (path) => Object.hasOwn(this.#stamps, path) && !this.#isKept(path) && this.#stamp(path) === this.#stamps[path],
+    );
+  }
+
   /** These are setup files no more. */
   disown(paths: string[]): void {
     this.#save(Object.fromEntries(Object.entries(this.#stamps).filter(([path]) => !paths.includes(path))));

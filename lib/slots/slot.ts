@@ -90,6 +90,10 @@ export class Slot implements Place {
     if (rewritten.length > 0) this.#files.disown(await choose(rewritten));
   }
 
+  trackedSetupFiles(): Promise<string[]> {
+    return this.#files.tracked(this.tree);
+  }
+
   get env(): Env {
     const { snapshot = "", story } = this.#record.lease ?? {};
     const lease = { ADSCAILE_SLOT: String(this.number), ADSCAILE_SNAPSHOT: snapshot };

@@ -144,7 +144,7 @@ async function storyOf(run: Run, source: TaskSource, { stable }: Naming): Promis
     throw new UsageError("Say what to do: give the task in quotes, as a file, with --task-stdin or with --story KEY.");
   }
   if (body.length > LONGEST) throw new UsageError(TOO_LONG);
-  const title = titleOf(body);
+  const title = titleOf(run.journal.mask(body));
   const key =
     name ?? keyOf(title, stable ? digest(body).slice(0, 6) : run.id.slice(-4), (old) => named.get(old) === body);
   // A tracker that cannot be asked is no reason to refuse a name.

@@ -109,3 +109,9 @@ test.concurrent("a dry run needs no key, shows the script's own stages, and runs
   expect(everything()).toEqual(before);
   expect(shop.requests).toEqual([]);
 });
+
+test.concurrent("a secret in a task's first line is no part of its key", async () => {
+  using shop = project({ env: { SHOP_API_TOKEN: "Zq8Vt3LmN7xw2Kp9Rr4" } });
+  await shop.run("run", "hotfix", "Rotate Zq8Vt3LmN7xw2Kp9Rr4", "--merge");
+  expect(shop.landed()).toEqual([expect.stringMatching(/^rotate-secret-/)]);
+});

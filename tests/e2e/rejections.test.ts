@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { answers, bash, say } from "../support/agents.ts";
+import { hostedProject } from "../support/own-forge.ts";
 import { branchOf, project } from "../support/project.ts";
 
 const writes = (text) => [bash(`echo ${text} > P-1.txt; git add -A; git commit -qm Work`), say("Done.")];
@@ -99,4 +100,20 @@ test.concurrent("once rejected work is redone and approved, a person may merge i
   await shop.run("--merge", "manual");
   shop.sh(`git switch -q ${branchOf("P-2")}; git merge -q --no-edit ${branchOf("P-1")}; git switch -q main`);
   expect((await shop.run("--story", "P-2")).outcomes).toMatchObject({ "P-2": "merged" });
+});
+
+test.concurrent("rejected work does not land through a squash of its branch", async () => {
+  const implementer = ({ story }) => story === "P-2" && [bash(TAKES_IN.replace("--no-edit", "--squash")), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer } });
+  await shop.run("--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Never");
+  expect((await shop.run("merge", "P-2")).outcomes).toMatchObject({ "P-2": "blocked" });
+});
+
+test.concurrent("the work of a closed pull request does not land through another story", async () => {
+  using shop = hostedProject({ stories: ["P-1", "P-2"], agents: { implementer: takesInOnce } });
+  await shop.night("--story", "P-1", "--merge", "manual");
+  shop.forge.pullOf("P-1").closed = true;
+  expect((await shop.night()).outcomes).toEqual({ "P-1": "blocked", "P-2": "merged" });
+  expect(shop.remoteFiles()).not.toContain("P-1.txt");
 });

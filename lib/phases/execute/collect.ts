@@ -15,6 +15,7 @@ import type { Work } from "../work.ts";
 import { gitWithHooks, hasPreCommitHook, isAccepted, type Refused, refusedByHook } from "./commit-hooks.ts";
 import { stageWronglyExcluded, warnOfChangedSettings } from "./local-settings.ts";
 import { makeFit, problemsIn, refusalOf } from "./make-fit.ts";
+import { keepOnForkPoint, keepOnPushed } from "./rewritten-branch.ts";
 import { refuseUnresolved } from "./unresolved.ts";
 
 type Collected = { kind: "collected"; commit: string; ahead: boolean };
@@ -55,6 +56,7 @@ export async function collect(
     if (refused) return refused;
   }
 
+  if (before !== undefined) await keepOnPushed(work, before, message);
   await dropSetupFiles(work);
   const changes = await dropBacklogEdits(work, await work.changes());
   const unfit = await makeFit(work, skipsHooks);
@@ -64,16 +66,6 @@ export async function collect(
   }
   if (work.repo.signsCommits) await sign(work);
   return { kind: "collected", commit: await work.head(), ahead: changes.length > 0 };
-}
-
-/** An agent that squashes its branch after the base was rewritten makes the removed commits its own. This parts them again. */
-async function keepOnForkPoint(work: Work, before: string, message: string): Promise<void> {
-  const [{ repo, story }, head] = [work, await work.head()];
-  const removed = await removedForkPoint(work, story, before);
-  if (removed === undefined || (await repo.contains(head, removed))) return;
-  await repo.keep(story.branch, head);
-  const commit = await repo.commit(await repo.treeOf(head), [removed], work.journal.mask(message));
-  await repo.git(["update-ref", `refs/heads/${story.branch}`, commit, head]);
 }
 
 async function keep(work: Work, submodules: string[]): Promise<Blocked> {

@@ -1,4 +1,5 @@
 import { GitError, tryGit } from "../../git/git.ts";
+import { conflictsNotedIn } from "../../slots/conflicts.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import type { Blocked } from "../../story/outcomes.ts";
 import { noteForkPoint, removedForkPoint } from "../verify/fork-point.ts";
@@ -48,7 +49,8 @@ async function leftInConflict(work: Work, base: string, head: string): Promise<s
     const trial = ours && theirs ? await work.repo.trialMerge(ours, theirs) : undefined;
     if (trial?.kind === "conflict") files.push(...trial.files);
   }
-  return withMarkers(work, files);
+  const noted = files.length > 0 ? conflictsNotedIn((await work.repo.objects.read(head))?.content ?? "") : [];
+  return [...(await withMarkers(work, files)), ...noted];
 }
 
 async function beginMerge(work: Work, base: string): Promise<void> {

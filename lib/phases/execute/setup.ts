@@ -2,6 +2,7 @@ import { ask, type Reply } from "../../agents/ask.ts";
 import { shorten } from "../../agents/reference.ts";
 import type { Job } from "../../journal/job.ts";
 import { isInside } from "../../process/files.ts";
+import { salvage } from "../../slots/salvage.ts";
 import type { Slot, Target } from "../../slots/slot.ts";
 import { type Assignment, commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked, type Waiting, waiting } from "../../story/outcomes.ts";
@@ -9,6 +10,7 @@ import { digest, listed, oneLine } from "../../text.ts";
 import { forStory } from "../run.ts";
 import { type CheckResult, check } from "../verify/check.ts";
 import { type Work, workIn } from "../work.ts";
+import { hasPreCommitHook, runPreCommitHook } from "./commit-hooks.ts";
 import { mergeBaseIntoBranch } from "./merge-base.ts";
 
 const BASE_NEEDS_REPAIR = "setup-fails-on-base";
@@ -41,7 +43,14 @@ export async function inSlot<T extends Result>(
     const salvageMessage = commitMessage(job, key, `${title} (unfinished)`);
     const commit = await job.base.tip();
     const failure = await enter(job, slot, { commit, branch, story: key, salvageMessage });
-    const result = failure ?? (await use(await workIn(job, story, slot), commit));
+    if (failure) return failure;
+    const work = await workIn(job, story, slot);
+    const result = await use(work, commit);
+    // Work that is handed back is pushed as a draft, unless the commit hook refuses it.
+    if (result?.kind === "blocked" && hasPreCommitHook(work)) {
+      await salvage(slot, salvageMessage);
+      await runPreCommitHook(work);
+    }
     // An approval is of a commit, and the review has left the worktree at it.
     if (result?.kind === "approved") slot.finish();
     return result;

@@ -10,7 +10,7 @@ import { viewOf } from "../../slots/view.ts";
 import { type Assignment, ticketSections } from "../../story/assignment.ts";
 import { rememberHandBack } from "../../story/lessons.ts";
 import { asBlocked, type Blocked } from "../../story/outcomes.ts";
-import { apply } from "../../story/store.ts";
+import { apply, recordOf } from "../../story/store.ts";
 import { type Message, RUNNER } from "../../story/thread.ts";
 import { cutMiddle, fenced, oneLine, safeName, shellWord } from "../../text.ts";
 import { putDown } from "../board.ts";
@@ -54,7 +54,8 @@ async function leaveAsDraft(run: Run, story: Assignment, { reason }: Blocked): P
   const result = await run.landing.publish(run, story, draft).catch(asBlocked);
   if (result.kind === "published") return result.pullRequest !== undefined;
   const why = result.kind === "needs-person" ? result.hold.reason : result.reason;
-  run.emit({ type: "warning", message: `There is no draft: ${why}.` });
+  const what = recordOf(run, story.key).pullRequest ? "Its newest work is not pushed" : "There is no draft";
+  run.emit({ type: "warning", message: `${what}: ${why}.` });
   return false;
 }
 

@@ -51,7 +51,8 @@ export async function publishPullRequest(
   const approved = open?.people.approved === true && open.people.requests.length === 0;
   const wasThere = recordOf(run, key).pushed === commit;
   const obstacle = await push(onItsBase(run, key), hosting, story, commit, approved);
-  if (obstacle) return obstacle;
+  // One that is open must not look ready, even if the newest work may not be pushed to it.
+  if (obstacle && !(obstacle.kind === "blocked" && open && draft !== undefined)) return obstacle;
 
   const pullRequest = await hosting.forge.propose({
     branch,
@@ -66,6 +67,7 @@ export async function publishPullRequest(
   });
   const describes = draft === undefined ? commit : undefined;
   apply(run, key, { type: "pull-request-seen", pullRequest: { ...pullRequest, describes, approved, base, written } });
+  if (obstacle) return obstacle;
   if (pullRequest.id !== known?.id) run.emit({ type: "proposed", url: pullRequest.url });
   if (approved && known?.describes !== commit) {
     const isSame = recordOf(run, key).updatedFrom?.includes(known?.describes ?? "");
@@ -118,6 +120,10 @@ async function push(
   const theirs = await remote.fetch(branch);
   if (theirs !== commit) {
     if (theirs !== undefined && theirs !== pushed) return HEAD_MOVED;
+    if (theirs !== undefined && !(await run.repo.contains(commit, theirs))) {
+      const cure = `Force-push it yourself, or run \`git merge -s ours ${theirs.slice(0, 8)}\` on it`;
+      return blocked(`${branch} was rewritten after it was pushed, and the runner never forces a push. ${cure}`);
+    }
     const isAskedFor = thread.some((message) => message.commit === theirs);
     const isUnasked = isApproved && commit !== repairs.endedOn && updatedFrom === undefined && !isAskedFor;
     if (isUnasked && !(theirs && (await addsOnlyMerges(run, theirs, commit)))) {

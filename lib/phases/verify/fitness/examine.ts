@@ -7,6 +7,7 @@ import type { Repository } from "../../../git/repository.ts";
 import { peoplesStash, stashedFiles } from "../../../git/stash.ts";
 import type { Job } from "../../../journal/job.ts";
 import { knownSecrets, learnSecrets } from "../../../process/secrets.ts";
+import { conflictsNotedIn } from "../../../slots/conflicts.ts";
 import type { Assignment } from "../../../story/assignment.ts";
 import type { Blocked } from "../../../story/outcomes.ts";
 import { recordOf } from "../../../story/store.ts";
@@ -51,6 +52,7 @@ export async function problemsOf(
     ...reading.findings,
     ...findSetupFiles(reading.commits, (path) => isHookFile(path) || isCopied(job, path)),
     ...findRefused(job, reading.commits),
+    ...findUnresolved(reading.commits, head),
     ...(await findLocalTraces(job, base, reading.commits)),
     ...(await findWithheldWork(job, key, base, reading.commits)),
     ...(sawStash(job).get(branch) ? await findStashed(repo, branch, reading.commits) : []),
@@ -62,7 +64,8 @@ export async function problemsOf(
   for (const [commit, own] of Map.groupBy(findings, ({ commit }) => commit)) {
     const isOut = await isPushed(repo, commit);
     for (const { file, ...finding } of own) {
-      const atTip = file ? newest.get(file.path) === file.id : finding.kind === "refused-by-hook" && commit === head;
+      // A secret that is in no file is in a message or a name, and so in the history.
+      const atTip = file ? newest.get(file.path) === file.id : !finding.kind.endsWith("secret") && commit === head;
       // Pushed history is not rewritten, and only a secret is worth stopping the story for.
       if (atTip || !isOut || finding.kind.endsWith("secret")) {
         problems.push({ ...finding, where: journal.mask(finding.where), atTip });
@@ -112,6 +115,16 @@ function findRefused(job: Examiner, commits: Commit[]): Finding[] {
     .filter(({ files }, index) => files.length > 0 || index === commits.length - 1)
     .filter(({ tree }) => hookVerdicts(job).get(tree) === false)
     .map(({ id }) => releasable("refused-by-hook", { commit: id, where: "the work" }));
+}
+
+/** A conflict that was committed untouched stands until somebody commits. A further merge of the base decides nothing. */
+function findUnresolved(commits: Commit[], head: string): Finding[] {
+  let open: string[] = [];
+  for (const { parents, files, message } of commits) {
+    const left = parents.length > 1 ? open.filter((path) => !files.some((file) => file.path === path)) : [];
+    open = [...left, ...conflictsNotedIn(message)];
+  }
+  return open.map((where) => releasable("unresolved-conflict", { commit: head, where }));
 }
 
 async function findStashed(repo: Repository, branch: string, commits: Commit[]): Promise<Finding[]> {

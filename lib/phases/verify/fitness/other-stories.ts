@@ -1,20 +1,21 @@
-import { type Commit, commitsOf, holdsChange } from "../../../git/commits.ts";
+import { changesOf } from "../../../git/changes.ts";
+import { type Commit, commitsOf, type FileVersion, holdsChange } from "../../../git/commits.ts";
 import type { Job } from "../../../journal/job.ts";
 import { isHeldByReviewer } from "../../../story/approvals.ts";
 import { restOfStack } from "../../../story/stack.ts";
-import { approvedCommit, type StoryRecord } from "../../../story/states.ts";
-import { openRecords } from "../../../story/store.ts";
+import { approvedCommit, isHandedBack, type StoryRecord } from "../../../story/states.ts";
+import { openRecords, recordOf } from "../../../story/store.ts";
 import { type Finding, releasable } from "./contents.ts";
 
 type Keeper = Pick<Job, "repo" | "journal">;
 
-/** Another story's work that may not land by itself, and that has been merged into this branch. A stack has its own rules. */
+/** Another story's work that may not land by itself, and that this branch has taken in. A stack has its own rules. */
 export async function findWithheldWork(job: Keeper, key: string, base: string, commits: Commit[]): Promise<Finding[]> {
   const findings: Finding[] = [];
+  const newest = newestVersions(commits);
   for (const other of openRecords(job).filter((record) => record.key !== key)) {
-    const tip = withheldTip(job, other, commits);
+    const tip = mergedTip(job, key, other, commits) ?? (await copiedTip(job, other, base, newest));
     if (tip === undefined || restOfStack(job, key).some((record) => record.key === other.key)) continue;
-    const newest = new Map(commits.flatMap(({ files }) => files.map((file) => [file.path, file])));
     for (const { id: commit, files } of await commitsOf(job.repo, base, tip)) {
       for (const theirs of files) {
         const ours = newest.get(theirs.path);
@@ -26,13 +27,41 @@ export async function findWithheldWork(job: Keeper, key: string, base: string, c
   return findings;
 }
 
-/** The newest of these commits that is the story's work, if it waits for a person or a person has sent it back. */
-function withheldTip(job: Keeper, record: StoryRecord, commits: Commit[]): string | undefined {
-  const approved = approvedCommit(record);
-  const sentBack = record.thread.flatMap(({ kind, commit }) =>
-    kind === "rejection" || kind === "change-request" ? [commit] : [],
-  );
-  const tip = commits.findLast(({ id }) => id === approved || sentBack.includes(id))?.id;
+/** The newest of these commits that is the other story's work, if it waits for a person or a person has sent it back. */
+function mergedTip(job: Keeper, key: string, other: StoryRecord, commits: Commit[]): string | undefined {
+  const approved = approvedCommit(other);
+  // A story that has only taken this one's work in has no claim to it.
+  const handedBack = isHandedBack(other) && other.pushed !== approvedCommit(recordOf(job, key)) && other.pushed;
+  const tips = [approved, handedBack, ...sentBack(other)];
+  const tip = commits.findLast(({ id }) => tips.includes(id))?.id;
   if (tip === undefined || tip !== approved) return tip;
-  return record.state.kind === "needs-person" || isHeldByReviewer(job, tip) ? tip : undefined;
+  return other.state.kind === "needs-person" || isHeldByReviewer(job, tip) ? tip : undefined;
+}
+
+/** The other story's rejected work, if all of it is here without its commits, as after a squash or a cherry-pick. */
+async function copiedTip(
+  { repo }: Keeper,
+  other: StoryRecord,
+  base: string,
+  newest: Map<string, FileVersion>,
+): Promise<string | undefined> {
+  const tip = approvedCommit(other) ? undefined : sentBack(other).at(-1);
+  const changes = tip ? await changesOf(repo, base, tip).catch(() => []) : [];
+  if (!tip || changes.length === 0 || !changes.every(({ path }) => newest.has(path))) return undefined;
+  const theirs = newestVersions(await commitsOf(repo, base, tip));
+  for (const { path } of changes) {
+    const [ours, rejected] = [newest.get(path), theirs.get(path)];
+    if (!ours || !rejected || !(await holdsChange(repo, ours, rejected))) return undefined;
+  }
+  return tip;
+}
+
+function sentBack({ thread }: StoryRecord): string[] {
+  return thread.flatMap(({ kind, commit }) =>
+    commit && (kind === "rejection" || kind === "change-request") ? commit : [],
+  );
+}
+
+function newestVersions(commits: Commit[]): Map<string, FileVersion> {
+  return new Map(commits.flatMap(({ files }) => files.map((file) => [file.path, file])));
 }

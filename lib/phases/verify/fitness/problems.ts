@@ -19,6 +19,10 @@ export const LARGEST_FILE_MB = 10;
 
 const KINDS = {
   "conflict-markers": { what: "conflict markers are left in", cure: "Resolve the conflict, and remove the markers." },
+  "unresolved-conflict": {
+    what: "an unfinished merge has left a conflict in",
+    cure: "Make the file hold the work of both sides, and commit. If it does already, use `git commit --allow-empty`.",
+  },
   "nested-repository": {
     what: "a repository inside the repository is committed at",
     cure: "Run `git rm -r --cached` on it. Then delete it, or delete its .git and add its files as plain files.",

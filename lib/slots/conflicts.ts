@@ -1,0 +1,25 @@
+// A merge that is cut off or given up is committed as it stands, and git then forgets its conflicts.
+import { tryGit } from "../git/git.ts";
+import type { Worktree } from "./worktree.ts";
+
+const TRAILER = "Adscaile-Unresolved";
+const MOST_NOTED = 100;
+
+/** The files in conflict that are neither staged nor edited. AUTO_MERGE is the tree that the merge wrote. */
+export async function untouchedConflicts(tree: Worktree): Promise<string[]> {
+  if (!tree.isMerging) return [];
+  const entries = (await tree.git(["ls-files", "-z", "--unmerged"])).split("\0").filter(Boolean);
+  if (entries.length === 0) return [];
+  const edited = await tryGit(tree.dir, ["diff", "-z", "--name-only", "--no-renames", "AUTO_MERGE", "--"]);
+  const unmerged = new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)));
+  return edited.ok ? [...unmerged.difference(new Set(edited.stdout.split("\0")))] : [];
+}
+
+export function withConflictsNoted(message: string, paths: string[]): string {
+  const trailers = paths.slice(0, MOST_NOTED).map((path) => `${TRAILER}: ${path.replaceAll("\n", " ")}`);
+  return [message, trailers.join("\n")].filter(Boolean).join("\n\n");
+}
+
+export function conflictsNotedIn(message: string): string[] {
+  return message.split("\n").flatMap((line) => (line.startsWith(`${TRAILER}: `) ? line.slice(TRAILER.length + 2) : []));
+}

@@ -1,0 +1,107 @@
+// What an agent leaves when its call ends with no result: it gives up, or the runner dies.
+import { expect, test } from "bun:test";
+import { bash, rejects, say } from "../support/agents.ts";
+import { CLI } from "../support/cli.ts";
+import { hostedProject } from "../support/own-forge.ts";
+import { branchOf, project } from "../support/project.ts";
+
+const COMMIT = "git add -A; git commit -qm Work";
+const does = (line) => [bash(line), say("Done.")];
+const givesUp = (line) => [bash(line), say("<blocked>No.</blocked>")];
+
+/** Starts a run, and kills it once the role's first call has run this line. Later calls do nothing. */
+async function killAfter(shop, role, line) {
+  const { promise: reached, resolve } = Promise.withResolvers();
+  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Promise(resolve) });
+  const waits = `"${process.execPath}" -e 'await fetch("${server.url}")'`;
+  shop.agents[role] = () => does(`${line}; ${waits}`);
+  const run = shop.launch(CLI, []);
+  await reached;
+  run.child.kill("SIGKILL");
+  await run.ended;
+  server.stop(true);
+  shop.agents[role] = () => [say("Done.")];
+}
+
+const LOCKFILE = {
+  stories: ["P-1", "P-2"],
+  files: { ".gitattributes": "a.lock -merge\n", "a.lock": "" },
+};
+const addsLine = ({ story, nth }) => does(nth === 1 ? `echo ${story} >> a.lock` : "true");
+
+test.concurrent.each([
+  ["a new run", []],
+  ["a resume", ["resume"]],
+])("a conflict without markers outlives a kill, and %s does not land it", async (_, args) => {
+  using shop = project({ ...LOCKFILE, agents: { implementer: addsLine } });
+  await shop.run("--merge", "manual");
+  await shop.run("merge", "P-1");
+  await killAfter(shop, "merger", "true");
+
+  expect((await shop.run(...args)).story("P-2").reason).toContain("left a conflict in a.lock");
+  expect(shop.git("show", "main:a.lock")).toBe("P-1");
+});
+
+test.concurrent("a conflict that was given up is not pushed, and goes to the merger again", async () => {
+  const merger = ({ nth }) => [givesUp("true"), does("true"), does("echo P-1 >> a.lock")][nth - 1];
+  using shop = hostedProject({ ...LOCKFILE, agents: { implementer: addsLine, merger } });
+  await shop.night("--merge", "manual");
+  const pushed = shop.remote("rev-parse", branchOf("P-2"));
+  shop.forge.merge(shop.forge.pullOf("P-1"));
+  await shop.night();
+  expect(shop.remote("rev-parse", branchOf("P-2"))).toBe(pushed);
+  expect(shop.forge.pullOf("P-2").draft).toBe(true);
+
+  shop.someone("main", `touch other; ${COMMIT}`);
+  await shop.night("--story", "P-2");
+  expect(shop.remote("show", "main:a.lock")).toBe("P-2\nP-1");
+});
+
+test.concurrent("a hook's file that was committed before a kill does not land", async () => {
+  using shop = project({ config: { hooks: { setup: "echo made > hook.txt" } } });
+  await killAfter(shop, "implementer", `touch a; ${COMMIT}`);
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("log", "--name-only", "main")).not.toContain("hook.txt");
+});
+
+test.concurrent("a stash that was popped before a kill is put back by a new run, and does not land", async () => {
+  using shop = project();
+  shop.sh("echo idea > idea.txt; git add idea.txt; git stash -q");
+  await killAfter(shop, "implementer", `git stash pop; ${COMMIT}`);
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "blocked" });
+  expect(shop.git("stash", "show", "--name-only")).toBe("idea.txt");
+});
+
+test.concurrent.each([
+  ["touch bad", false],
+  ["touch bad; git add bad; git commit -nm Work", false],
+  ["touch good", true],
+])("work that is handed back is pushed only if the commit hook accepts it: %s", async (line, isPushed) => {
+  using shop = hostedProject({ agents: { implementer: () => givesUp(line) } });
+  shop.write({ ".git/hooks/pre-commit": "#!/bin/sh\ntest ! -e bad\n" });
+  await shop.night();
+  expect(shop.remote("branch", "--list", branchOf("P-1")) !== "").toBe(isPushed);
+});
+
+test.concurrent("an agent's amend of a pushed commit reaches the pull request, with no force", async () => {
+  const implementer = ({ nth }) => does(nth === 1 ? "echo wrong > a" : "echo right > a; git commit -qa --amend -m Fix");
+  using shop = hostedProject({ agents: { implementer, reviewer: ({ nth }) => nth === 1 && rejects("Wrong") } });
+  shop.remote("config", "receive.denyNonFastForwards", "true");
+
+  expect((await shop.night("--openPrAfterImpl")).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.remote("show", "main:a")).toBe("right");
+});
+
+test.concurrent("a pushed branch that was rewritten here is handed back with a cure that works", async () => {
+  using shop = hostedProject({ agents: { implementer: ({ nth }) => does(nth === 1 ? "echo wrong > a" : "true") } });
+  await shop.night("--merge", "manual");
+  const onBranch = (line) => shop.sh(`git switch -q ${branchOf("P-1")}; ${line}; git switch -q main`);
+  onBranch("echo right > a; git commit -q --amend -m Fix a");
+  const [, cure] = (await shop.night()).story("P-1").reason.match(/`(git merge .*)`/);
+
+  onBranch(`${cure} --no-edit`);
+  await shop.night("--story", "P-1");
+  expect(shop.remote("show", "main:a")).toBe("right");
+});
