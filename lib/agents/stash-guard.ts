@@ -1,4 +1,5 @@
 import { peoplesStash, restoreStash, type StashEntry } from "../git/stash.ts";
+import { Dispatched } from "../journal/directives.ts";
 import type { Job } from "../journal/job.ts";
 import type { Store } from "../journal/journal.ts";
 
@@ -26,9 +27,16 @@ export async function guardingStash<T>(
   if (entries.length === 0) return call();
 
   stored.set(step, entries);
-  const result = await call().finally(() => putBack(job, entries));
-  stored.delete(step);
-  return result;
+  let isWithHost = false;
+  try {
+    return await call();
+  } catch (error) {
+    isWithHost = error instanceof Dispatched;
+    throw error;
+  } finally {
+    await putBack(job, entries);
+    if (!isWithHost) stored.delete(step);
+  }
 }
 
 async function putBack(job: Job, entries: StashEntry[]): Promise<void> {

@@ -1,5 +1,8 @@
 // A merge that is cut off or given up is committed as it stands, and git then forgets its conflicts.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { tryGit } from "../git/git.ts";
+import { isFile } from "../process/files.ts";
 import type { Worktree } from "./worktree.ts";
 
 const TRAILER = "Adscaile-Unresolved";
@@ -13,6 +16,12 @@ export async function untouchedConflicts(tree: Worktree): Promise<string[]> {
   const edited = await tryGit(tree.dir, ["diff", "-z", "--name-only", "--no-renames", "AUTO_MERGE", "--"]);
   const unmerged = new Set(entries.map((entry) => entry.slice(entry.indexOf("\t") + 1)));
   return edited.ok ? [...unmerged.difference(new Set(edited.stdout.split("\0")))] : [];
+}
+
+/** Those that nothing in the file would tell of afterwards. */
+export async function unmarkedConflicts(tree: Worktree): Promise<string[]> {
+  const isMarked = (file: string): boolean => isFile(file) && /^<{7,} /m.test(readFileSync(file, "utf8"));
+  return (await untouchedConflicts(tree)).filter((path) => !isMarked(join(tree.dir, path)));
 }
 
 export function withConflictsNoted(message: string, paths: string[]): string {

@@ -1,7 +1,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { git, gitOnPaths, tryGit } from "../git/git.ts";
-import { untouchedConflicts, withConflictsNoted } from "./conflicts.ts";
+import { unmarkedConflicts, withConflictsNoted } from "./conflicts.ts";
 import type { Slot } from "./slot.ts";
 import type { Worktree, WorktreeStatus } from "./worktree.ts";
 
@@ -20,7 +20,7 @@ async function commitUnchecked(
   message: string,
   dropped: string[] = [],
 ): Promise<void> {
-  const conflicts = await untouchedConflicts(tree);
+  const conflicts = await unmarkedConflicts(tree);
   await tree.stageAllBut(isSetupFile);
   if (dropped.length > 0)
     await gitOnPaths(tree.dir, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch"], dropped);

@@ -1,7 +1,6 @@
 import { chmodSync, cpSync, existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Repository } from "../git/repository.ts";
-import { adminNamedIn } from "../git/repository.ts";
+import { adminNamedIn, type Repository } from "../git/repository.ts";
 import { isFile, isInside } from "../process/files.ts";
 import { SlotState } from "./slot-record.ts";
 import { Worktree } from "./worktree.ts";

@@ -105,3 +105,14 @@ test.concurrent("a pushed branch that was rewritten here is handed back with a c
   await shop.night("--story", "P-1");
   expect(shop.remote("show", "main:a")).toBe("right");
 });
+
+test.concurrent("a stash that the person drops after a pause stays dropped", async () => {
+  const refusal = { status: 401, error: { type: "authentication_error", message: "invalid x-api-key" } };
+  using shop = project({ agents: { implementer: ({ nth }) => nth === 1 && [refusal] } });
+  shop.sh("echo idea > idea.txt; git add idea.txt; git stash -q");
+  expect((await shop.run()).code).toBe(3);
+  shop.git("stash", "drop");
+
+  expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
+  expect(shop.git("stash", "list")).toBe("");
+});
