@@ -28,13 +28,10 @@ const CONTEXT = 20;
 const OWN_WORDS = /\b(my|I|here|verdict|review|answer|result|conclusion|decision|output)\b/i;
 const CITING_WORDS =
   /\b(holds|has|says|contains|includes|prints|shows|reads)( (this|these|the following)( \w+){0,2})?$/i;
-const REFUSES = String.raw`(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)\b`;
-/** Before the tag, the same words are often about the code, so they count only at the end of a sentence. */
-const REFUSAL = new RegExp(String.raw`${REFUSES}( this| it)?\W*?([.!]|$)`, "im");
-const RETRACTION = new RegExp(
-  String.raw`${REFUSES}(?! (the|an?|its|their|any) )|\bI (retract|withdraw|take (it|that|this) back)|on second thought`,
-  "i",
-);
+/** Before the tag, such words are often about the code or an earlier review, so only a whole sentence counts. */
+const REFUSAL = /(^|[.!] )\W*(I )?(do not|don['’]t|cannot|can['’]t) (merge|approve|land)( this| it)?\W*?([.!]|$)/im;
+const RETRACTION =
+  /(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)\b(?! (the|these|those|them|both|an?|its|their|any)\b)|\bI (retract|withdraw|take (it|that|this) back)|on second thought/i;
 const LEAD = 300;
 const CLOSING_REMARK =
   /^[\s`~]*((that['’]s|that is) (all|it)|(all )?done|thanks|thank you|(good|great|nice) (job|work)|(let me know|hope) [^.!\n]*)[.!\s]*$/i;

@@ -19,10 +19,7 @@ export async function guardingStash<T>(
   // Stored, because the runner may die, or hand over to a host agent, before the call ends.
   const stored = job.journal.facts<StashEntry[]>("stash-before-call");
   const step = `${job.id}/${job.path}${name}`;
-  for (const [other, left] of stored.entries().filter(([one]) => !one.startsWith(`${job.id}/`))) {
-    await putBack(job, left);
-    stored.delete(other);
-  }
+  await finishDeadCalls(job, stored);
   const entries = stored.get(step) ?? (await peoplesStash(job.repo, branch));
   if (entries.length === 0) return call();
 
@@ -36,6 +33,15 @@ export async function guardingStash<T>(
   } finally {
     await putBack(job, entries);
     if (!isWithHost) stored.delete(step);
+  }
+}
+
+/** Those of other runs whose runner died. A host's run only waits, and the person has had the stash to themselves since. */
+async function finishDeadCalls(job: Job, stored: Store<StashEntry[]>): Promise<void> {
+  for (const [step, entries] of stored.entries().filter(([one]) => !one.startsWith(`${job.id}/`))) {
+    if (job.journal.runs().some(({ id, host }) => host && step.startsWith(`${id}/`))) continue;
+    await putBack(job, entries);
+    stored.delete(step);
   }
 }
 

@@ -48,7 +48,9 @@ export function readTag<T>(answer: string, { tag, schema }: Contract<T>, sources
     return malformed(`there are ${open} tags that disagree. Give one`);
   }
   if (last.isDoubtful && isApproval(parsed.data)) {
-    return malformed(`the ${open} may be quoted text. End with your own, on a line by itself`);
+    return malformed(
+      `the ${open} may be quoted text, or taken back by the words around it. Answer with your own tag alone`,
+    );
   }
   return { kind: "read", value: parsed.data, start: last.start, end: last.end };
 }

@@ -97,13 +97,19 @@ export async function addedLines(repo: Repository, { id, originals }: FileVersio
   return (await linesOf(id)).filter((line) => !old.has(line));
 }
 
-/** Whether a file has the change that another version made. It may have been merged or edited since, so most lines are enough. */
-export async function holdsChange(repo: Repository, file: FileVersion, other: FileVersion): Promise<boolean> {
+/** Whether a file has the change that another version made. It may have been merged or edited since. */
+export async function holdsChange(
+  repo: Repository,
+  file: FileVersion,
+  other: FileVersion,
+  share: "most" | "all" = "most",
+): Promise<boolean> {
   if (file.id === other.id) return !file.originals.includes(file.id);
   if (file.kind !== "file" || other.kind !== "file") return false;
   const added = new Set(await addedLines(repo, file));
   const lines = (await addedLines(repo, other)).filter((line) => /[\p{L}\d]/u.test(line));
-  return lines.filter((line) => added.has(line)).length > lines.length / 2;
+  const held = lines.filter((line) => added.has(line)).length;
+  return held > lines.length / 2 && (share === "most" || held === lines.length);
 }
 
 export async function isPushed(repo: Repository, commit: string): Promise<boolean> {

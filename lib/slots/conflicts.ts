@@ -5,7 +5,6 @@ import { tryGit } from "../git/git.ts";
 import { isFile } from "../process/files.ts";
 import type { Worktree } from "./worktree.ts";
 
-const TRAILER = "Adscaile-Unresolved";
 const MOST_NOTED = 100;
 
 /** The files in conflict that are neither staged nor edited. AUTO_MERGE is the tree that the merge wrote. */
@@ -24,11 +23,17 @@ export async function unmarkedConflicts(tree: Worktree): Promise<string[]> {
   return (await untouchedConflicts(tree)).filter((path) => !isMarked(join(tree.dir, path)));
 }
 
-export function withConflictsNoted(message: string, paths: string[]): string {
-  const trailers = paths.slice(0, MOST_NOTED).map((path) => `${TRAILER}: ${path.replaceAll("\n", " ")}`);
-  return [message, trailers.join("\n")].filter(Boolean).join("\n\n");
+/** For a commit of `tree`. The note names that, so that it no longer counts once somebody amends the files. */
+export function withConflictsNoted(message: string, tree: string, paths: string[]): string {
+  const trailers = paths.slice(0, MOST_NOTED).map((path) => leadFor(tree) + path.replaceAll("\n", " "));
+  return `${message}\n\n${trailers.join("\n")}`;
 }
 
-export function conflictsNotedIn(message: string): string[] {
-  return message.split("\n").flatMap((line) => (line.startsWith(`${TRAILER}: `) ? line.slice(TRAILER.length + 2) : []));
+export function conflictsNotedIn(message: string, tree: string): string[] {
+  const lead = leadFor(tree);
+  return message.split("\n").flatMap((line) => (line.startsWith(lead) ? line.slice(lead.length) : []));
+}
+
+function leadFor(tree: string): string {
+  return `Adscaile-Unresolved: ${tree.slice(0, 12)} `;
 }

@@ -25,7 +25,8 @@ async function commitUnchecked(
   if (dropped.length > 0)
     await gitOnPaths(tree.dir, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch"], dropped);
   const nothingStaged = (await tryGit(tree.dir, ["diff", "--cached", "--quiet", "--ignore-submodules=dirty"])).ok;
-  if (!nothingStaged || tree.isMerging) await tree.git([...UNCHECKED, "-m", withConflictsNoted(message, conflicts)]);
+  const text = conflicts.length > 0 ? withConflictsNoted(message, await tree.git(["write-tree"]), conflicts) : message;
+  if (!nothingStaged || tree.isMerging) await tree.git([...UNCHECKED, "-m", text]);
 }
 
 /** Commits what an agent has left in a slot to the story's branch. */

@@ -69,6 +69,8 @@ export function blocked(reason: string, more: Pick<Blocked, "detail" | "symptom"
   return { kind: "blocked", reason, ...more };
 }
 
+export const CLOSED: Blocked = blocked("its pull request was closed without a merge");
+
 /** An agent's `blocked` tag. A single word explains nothing. */
 export function gaveUp(said: string, lead = ""): Blocked {
   return { ...blocked(lead + said), isExplained: /\S\s+\S/.test(said) && said !== NO_REASON };

@@ -1,8 +1,10 @@
 import type { Section } from "../agents/message.ts";
 import { COMMIT_GATE } from "../journal/gates.ts";
+import { parentsOnTopOf } from "../phases/execute/rewritten-branch.ts";
 import type { Work } from "../phases/work.ts";
 import { commitMessage } from "../story/assignment.ts";
 import { type Blocked, blocked, isBlocked } from "../story/outcomes.ts";
+import { recordOf } from "../story/store.ts";
 import { oneLine } from "../text.ts";
 import { untilApproved } from "./approve.ts";
 import { NO_CHANGE } from "./branch.ts";
@@ -77,10 +79,13 @@ async function describe({ repo }: Work, { parent, tree, message }: Planned): Pro
 /** The checkpoints get their ref first, and the branch moves in one write, so a crash anywhere loses nothing. */
 async function replace(work: Work, { head, parent, tree, message }: Planned): Promise<Squashed> {
   const { repo, story } = work;
+  const { pushed } = recordOf(work, story.key);
+  const parents = pushed && (await repo.contains(head, pushed)) ? await parentsOnTopOf(work, pushed, head) : [parent];
   const present = await repo.git(["log", "-1", "--no-show-signature", "--format=%P%n%B", head]);
-  if (present.trim() === `${parent}\n${message}`) return { kind: "squashed", commit: head };
+  if (head === pushed || present.trim() === `${parents.join(" ")}\n${message}`)
+    return { kind: "squashed", commit: head };
 
-  const commit = await repo.commit(tree, [parent], `${message}\n`);
+  const commit = await repo.commit(tree, parents, `${message}\n`);
   const kept = await repo.keep(story.branch, head);
   await repo.git(["update-ref", "-m", "adscaile: squash", `refs/heads/${story.branch}`, commit, head]);
   work.emit({ type: "notice", message: `Squashed into ${commit.slice(0, 8)}. The checkpoints are kept as ${kept}.` });

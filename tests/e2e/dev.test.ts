@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { subtasksIn } from "../../lib/tasks/phase-file.ts";
 import { approves, commits, fails, gate, rejects, say } from "../support/agents.ts";
+import { hostedProject } from "../support/own-forge.ts";
 import { has } from "../support/programs.ts";
 import { branchOf, project } from "../support/project.ts";
 
@@ -213,4 +214,17 @@ test.concurrent("a sub-task that changes nothing is named, and notes that cannot
   expect(result.outcomes).toEqual({ cart: "committed" });
   expect(result.stderr).toContain('Nothing changed for "Remove". The implementer said: I found no way.');
   expect(result.stderr).toContain("Going on without <learned>");
+});
+
+test.concurrent("a second squash leaves what is pushed as it is", async () => {
+  const planner = ({ prompt }) => [say(prompt === "learn" ? '<learned>{"notes":[]}</learned>' : "A plan.")];
+  const implementer = ({ nth }) => commits({ [`${nth}.txt`]: "work\n" });
+  using shop = hostedProject({ stories: [], agents: { planner, implementer } });
+  shop.sh(`perl -pi -e 's/adscaile\\.ts/dev.ts/' ${shop.script}`);
+  await shop.night("Add a cart", "--name", "cart", "--auto-commit", "--pr");
+  const first = shop.remote("rev-parse", BRANCH);
+  await shop.night("Add a cart and a list", "--name", "cart", "--auto-commit", "--pr");
+
+  expect(shop.remote("rev-parse", `${BRANCH}^`)).toBe(first);
+  expect(shop.remoteFiles(BRANCH)).toContain("2.txt");
 });

@@ -117,3 +117,11 @@ test.concurrent("the work of a closed pull request does not land through another
   expect((await shop.night()).outcomes).toEqual({ "P-1": "blocked", "P-2": "merged" });
   expect(shop.remoteFiles()).not.toContain("P-1.txt");
 });
+
+test.concurrent("a story's own work is not taken for rejected work that is only like it", async () => {
+  const implementer = ({ story }) => [bash(`printf '[http]\\nretry = 1\\nby = ${story}\\n' > a.ini`), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer } });
+  await shop.run("--story", "P-1", "--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Never");
+  expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
+});

@@ -116,3 +116,14 @@ test.concurrent("a stash that the person drops after a pause stays dropped", asy
   expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
   expect(shop.git("stash", "list")).toBe("");
 });
+
+test.concurrent("a person may finish a merge by amending it", async () => {
+  using shop = project({ ...LOCKFILE, agents: { implementer: addsLine, merger: () => givesUp("true") } });
+  await shop.run("--merge", "batch");
+  shop.sh(
+    `git switch -q ${branchOf("P-2")}; echo P-1 >> a.lock; git commit -q --amend --no-edit a.lock; git switch -q -`,
+  );
+
+  expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
+  expect(shop.calls("merger")).toHaveLength(1);
+});

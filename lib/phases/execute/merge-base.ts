@@ -49,7 +49,8 @@ async function leftInConflict(work: Work, base: string, head: string): Promise<s
     const trial = ours && theirs ? await work.repo.trialMerge(ours, theirs) : undefined;
     if (trial?.kind === "conflict") files.push(...trial.files);
   }
-  const noted = files.length > 0 ? conflictsNotedIn((await work.repo.objects.read(head))?.content ?? "") : [];
+  if (files.length === 0) return [];
+  const noted = conflictsNotedIn((await work.repo.objects.read(head))?.content ?? "", await work.repo.treeOf(head));
   return [...(await withMarkers(work, files)), ...noted];
 }
 

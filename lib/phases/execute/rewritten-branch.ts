@@ -16,9 +16,13 @@ export async function keepOnPushed(work: Work, before: string, message: string):
   const [{ repo, story }, head] = [work, await work.head()];
   const { pushed } = recordOf(work, story.key);
   if (!pushed || (await repo.contains(head, pushed)) || !(await repo.contains(before, pushed))) return;
-  const fork = await repo.forkPoint(await work.base.tip(), head);
-  const parents = (await repo.contains(pushed, fork)) ? [pushed] : [pushed, fork];
-  await recommit(work, head, parents, message);
+  await recommit(work, head, await parentsOnTopOf(work, pushed, head), message);
+}
+
+/** The parents of one commit that has the files of `head`, and can be pushed without force. */
+export async function parentsOnTopOf({ repo, base }: Work, pushed: string, head: string): Promise<string[]> {
+  const fork = await repo.forkPoint(await base.tip(), head);
+  return (await repo.contains(pushed, fork)) ? [pushed] : [pushed, fork];
 }
 
 /** Gives the branch's files other parents. */

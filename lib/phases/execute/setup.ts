@@ -46,8 +46,8 @@ export async function inSlot<T extends Result>(
     if (failure) return failure;
     const work = await workIn(job, story, slot);
     const result = await use(work, commit);
-    // Work that is handed back is pushed as a draft, unless the commit hook refuses it.
-    if (result?.kind === "blocked" && hasPreCommitHook(work)) {
+    // Where the base is on a remote, work that is handed back is pushed as a draft, unless the commit hook refuses it.
+    if (result?.kind === "blocked" && !job.base.ref.startsWith("refs/heads/") && hasPreCommitHook(work)) {
       await salvage(slot, salvageMessage);
       await runPreCommitHook(work);
     }

@@ -1,11 +1,11 @@
 import { STORY_TRAILER } from "../../git/commits.ts";
 import { AwakeTimer, waitUntil } from "../../process/timer.ts";
 import type { PullRequest, PullRequestState } from "../../services/forge.ts";
-import { type Held, held, waiting } from "../../story/outcomes.ts";
+import { CLOSED, type Held, held, waiting } from "../../story/outcomes.ts";
 import { recordOf } from "../../story/store.ts";
 import { cutMiddle, duration, listed } from "../../text.ts";
 import type { Candidate, Hosting, LandingResult, Run } from "../run.ts";
-import { CLOSED, HEAD_MOVED } from "./publish.ts";
+import { HEAD_MOVED } from "./publish.ts";
 
 const LOG_LIMIT = 30_000;
 /** A forge may go on showing the old result for this many polls after it has been asked to run CI again. */

@@ -1,7 +1,7 @@
 import type { PullRequest } from "../../services/forge.ts";
 import { lastApprovalOf } from "../../story/approvals.ts";
 import { type Assignment, commitMessage } from "../../story/assignment.ts";
-import { type Blocked, blocked, type Held, held, type Waiting } from "../../story/outcomes.ts";
+import { blocked, CLOSED, type Held, held, type Waiting } from "../../story/outcomes.ts";
 import { apply, recordOf } from "../../story/store.ts";
 import { digest } from "../../text.ts";
 import { BASE_REWRITTEN, holdsRemovedCommits } from "../execute/rewritten-base.ts";
@@ -83,8 +83,6 @@ export async function publishPullRequest(
   }
   return { kind: "published", pullRequest };
 }
-
-export const CLOSED: Blocked = blocked("its pull request was closed without a merge");
 
 /** A stacked pull request that targets the base would bring the work below in with it, whoever pointed it there. */
 async function aim(

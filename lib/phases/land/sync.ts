@@ -2,7 +2,7 @@
 import type { Story } from "../../services/tracker.ts";
 import { approvalOf, lastApprovalOf } from "../../story/approvals.ts";
 import { type Assignment, assignmentOf } from "../../story/assignment.ts";
-import type { Approved } from "../../story/outcomes.ts";
+import { type Approved, CLOSED } from "../../story/outcomes.ts";
 import { approvedCommit, isHandedBack, judgedCommit } from "../../story/states.ts";
 import { apply, recordOf } from "../../story/store.ts";
 import type { Run } from "../run.ts";
@@ -10,7 +10,6 @@ import { closeMerged } from "./close.ts";
 import { handBack } from "./hand-back.ts";
 import { hasLanded } from "./landed.ts";
 import { listen } from "./listen.ts";
-import { CLOSED } from "./publish.ts";
 import { repairScope } from "./repair.ts";
 import { sayWait } from "./speak.ts";
 

@@ -120,9 +120,9 @@ function findRefused(job: Examiner, commits: Commit[]): Finding[] {
 /** A conflict that was committed untouched stands until somebody commits. A further merge of the base decides nothing. */
 function findUnresolved(commits: Commit[], head: string): Finding[] {
   let open: string[] = [];
-  for (const { parents, files, message } of commits) {
+  for (const { parents, files, message, tree } of commits) {
     const left = parents.length > 1 ? open.filter((path) => !files.some((file) => file.path === path)) : [];
-    open = [...left, ...conflictsNotedIn(message)];
+    open = [...left, ...conflictsNotedIn(message, tree)];
   }
   return open.map((where) => releasable("unresolved-conflict", { commit: head, where }));
 }

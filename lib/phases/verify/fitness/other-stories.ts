@@ -2,9 +2,10 @@ import { changesOf } from "../../../git/changes.ts";
 import { type Commit, commitsOf, type FileVersion, holdsChange } from "../../../git/commits.ts";
 import type { Job } from "../../../journal/job.ts";
 import { isHeldByReviewer } from "../../../story/approvals.ts";
+import { CLOSED } from "../../../story/outcomes.ts";
 import { restOfStack } from "../../../story/stack.ts";
-import { approvedCommit, isHandedBack, type StoryRecord } from "../../../story/states.ts";
-import { openRecords, recordOf } from "../../../story/store.ts";
+import { approvedCommit, type StoryRecord } from "../../../story/states.ts";
+import { openRecords } from "../../../story/store.ts";
 import { type Finding, releasable } from "./contents.ts";
 
 type Keeper = Pick<Job, "repo" | "journal">;
@@ -14,7 +15,7 @@ export async function findWithheldWork(job: Keeper, key: string, base: string, c
   const findings: Finding[] = [];
   const newest = newestVersions(commits);
   for (const other of openRecords(job).filter((record) => record.key !== key)) {
-    const tip = mergedTip(job, key, other, commits) ?? (await copiedTip(job, other, base, newest));
+    const tip = mergedTip(job, other, commits) ?? (await copiedTip(job, other, base, newest));
     if (tip === undefined || restOfStack(job, key).some((record) => record.key === other.key)) continue;
     for (const { id: commit, files } of await commitsOf(job.repo, base, tip)) {
       for (const theirs of files) {
@@ -28,11 +29,10 @@ export async function findWithheldWork(job: Keeper, key: string, base: string, c
 }
 
 /** The newest of these commits that is the other story's work, if it waits for a person or a person has sent it back. */
-function mergedTip(job: Keeper, key: string, other: StoryRecord, commits: Commit[]): string | undefined {
+function mergedTip(job: Keeper, other: StoryRecord, commits: Commit[]): string | undefined {
   const approved = approvedCommit(other);
-  // A story that has only taken this one's work in has no claim to it.
-  const handedBack = isHandedBack(other) && other.pushed !== approvedCommit(recordOf(job, key)) && other.pushed;
-  const tips = [approved, handedBack, ...sentBack(other)];
+  const isClosed = other.state.kind === "needs-person" && other.state.need.reason === CLOSED.reason;
+  const tips = [approved, isClosed && other.pushed, ...sentBack(other)];
   const tip = commits.findLast(({ id }) => tips.includes(id))?.id;
   if (tip === undefined || tip !== approved) return tip;
   return other.state.kind === "needs-person" || isHeldByReviewer(job, tip) ? tip : undefined;
@@ -51,7 +51,7 @@ async function copiedTip(
   const theirs = newestVersions(await commitsOf(repo, base, tip));
   for (const { path } of changes) {
     const [ours, rejected] = [newest.get(path), theirs.get(path)];
-    if (!ours || !rejected || !(await holdsChange(repo, ours, rejected))) return undefined;
+    if (!ours || !rejected || !(await holdsChange(repo, ours, rejected, "all"))) return undefined;
   }
   return tip;
 }
