@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { git, gitOnPaths, tryGit } from "../git/git.ts";
 import { unmarkedConflicts, withConflictsNoted } from "./conflicts.ts";
 import type { Slot } from "./slot.ts";
+import { stageAllBut } from "./staging.ts";
 import type { Worktree, WorktreeStatus } from "./worktree.ts";
 
 const UNCHECKED = ["-c", "commit.gpgsign=false", "commit", "--quiet", "--no-verify"];
@@ -21,7 +22,7 @@ async function commitUnchecked(
   dropped: string[] = [],
 ): Promise<void> {
   const conflicts = await unmarkedConflicts(tree);
-  await tree.stageAllBut(isSetupFile);
+  await stageAllBut(tree, isSetupFile);
   if (dropped.length > 0)
     await gitOnPaths(tree.dir, ["rm", "--quiet", "--cached", "--force", "--ignore-unmatch"], dropped);
   const nothingStaged = (await tryGit(tree.dir, ["diff", "--cached", "--quiet", "--ignore-submodules=dirty"])).ok;

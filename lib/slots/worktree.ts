@@ -12,7 +12,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { UsageError } from "../errors.ts";
 import { GitError, type GitOptions, git, tryGit } from "../git/git.ts";
 import { type Index, readIndex } from "../git/index-file.ts";
-import { adminNamedIn, blobId, branchNamedIn, type Repository } from "../git/repository.ts";
+import { adminNamedIn, branchNamedIn, type Repository } from "../git/repository.ts";
 import { type Env, gitSettings } from "../process/environment.ts";
 import { isFile, isInside, writeAtomically } from "../process/files.ts";
 import { oneLine } from "../text.ts";
@@ -33,8 +33,6 @@ export interface WorktreeStatus {
 
 /** How many space-separated fields come before the path, by the kind of line. */
 const FIELDS: Record<string, number> = { "1": 8, u: 10, "?": 1 };
-
-const LARGEST_TEXT_BYTES = 50 * 2 ** 20;
 
 /** Whatever the user's config says, a slot holds the whole tree, and any change to a file is noticed. */
 const WHOLE_TREE = {
@@ -201,45 +199,9 @@ export class Worktree {
     else await this.git(["checkout", "--quiet", "--force", "--detach"]);
   }
 
-  /**
-   * Git would take a repository inside this one for a submodule. The files of a new one are staged, and its `.git` is
-   * kept. A clone is kept whole.
-   */
-  async stageAllBut(isLeftOut: (path: string) => boolean): Promise<void> {
-    const chosen = new Set(await this.#list(["diff-index", "--cached", "--name-only", "HEAD"]));
-    for (;;) {
-      const folders = (await this.#list(["ls-files", "--others", "--exclude-standard"])).filter(isFolder);
-      const own = folders.filter((folder) => !isLeftOut(folder) && !isLeftOut(`${folder}.git`));
-      if (own.length === 0) {
-        const excluded = folders.map((folder) => `:(exclude,literal)${folder}`);
-        await this.git(["add", "--all", "--", ".", ...excluded], { env: { GIT_LITERAL_PATHSPECS: "0" } });
-        break;
-      }
-      this.keepFiles(own.map((folder) => (isClone(join(this.dir, folder)) ? folder.slice(0, -1) : `${folder}.git`)));
-    }
-    const raw = await this.git(["diff-index", "--cached", "-z", "--diff-filter=AM", "HEAD"]);
-    const staged = [...raw.matchAll(/:\d+ (\d+) (\w+) \w+ (\w)\0([^\0]+)\0/g)].map(
-      ([, mode = "", before = "", letter, path = ""]) => ({ mode, before, isNew: letter === "A", path }),
-    );
-    const added = staged.filter(({ isNew }) => isNew).map(({ path }) => path);
-    await this.#updateIndex("--force-remove", added.filter(isLeftOut));
-    const untouched = staged.filter(
-      ({ isNew, path, before }) => !isNew && !chosen.has(path) && this.#isOnlyRenormalized(path, before),
-    );
-    const entries = untouched.map(({ mode, before, path }) => `${mode} ${before}\t${path}\0`);
-    if (entries.length > 0) await this.git(["update-index", "-z", "--index-info"], { input: entries.join("") });
-  }
-
-  /** Git calls an untouched file changed if it was committed before .gitattributes gave it line ends or a filter. */
-  #isOnlyRenormalized(path: string, committed: string): boolean {
-    const file = join(this.dir, path);
-    if (!isFile(file) || Bun.file(file).size > LARGEST_TEXT_BYTES) return false;
-    return blobId(this.repo, readFileSync(file)) === committed;
-  }
-
   /** Removes the untracked files that are not ignored, but for some. */
   async removeUntrackedBut(isSpared: (path: string) => boolean): Promise<void> {
-    const paths = await this.#list(["ls-files", "--others", "--exclude-standard"]);
+    const paths = await this.list(["ls-files", "--others", "--exclude-standard"]);
     const removed = paths.filter((path) => !isSpared(path));
     removePaths(this.dir, removed);
   }
@@ -265,19 +227,20 @@ export class Worktree {
   /** The files that are there, and whose edits git has been told to overlook. */
   async overlooked(): Promise<string[]> {
     if (this.#readIndex()) return [];
-    const marked = (await this.#list(["ls-files", "-v"])).filter((entry) => /^[a-zS]/.test(entry));
+    const marked = (await this.list(["ls-files", "-v"])).filter((entry) => /^[a-zS]/.test(entry));
     return marked.map((entry) => entry.slice(2)).filter((path) => existsSync(join(this.dir, path)));
   }
 
   async stopOverlooking(paths: string[]): Promise<void> {
-    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) await this.#updateIndex(flag, paths);
+    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) await this.updateIndex(flag, paths);
   }
 
-  async #list([command = "", ...args]: string[]): Promise<string[]> {
+  /** The paths that a git command prints. */
+  async list([command = "", ...args]: string[]): Promise<string[]> {
     return (await this.git([command, "-z", ...args])).split("\0").filter(Boolean);
   }
 
-  async #updateIndex(flag: string, paths: string[]): Promise<void> {
+  async updateIndex(flag: string, paths: string[]): Promise<void> {
     if (paths.length > 0) await this.git(["update-index", flag, "-z", "--stdin"], { input: `${paths.join("\0")}\0` });
   }
 
@@ -295,16 +258,6 @@ export class Worktree {
   }
 }
 
-function isFolder(path: string): boolean {
-  return path.endsWith("/");
-}
-
 function lineOf(file: string): string {
   return readFileSync(file, "utf8").trim();
-}
-
-/** Whether the repository in a folder is a copy of another, as opposed to one that was begun there. */
-export function isClone(dir: string): boolean {
-  const config = join(dir, ".git/config");
-  return isFile(join(dir, ".git")) || (isFile(config) && /^\[remote /m.test(readFileSync(config, "utf8")));
 }

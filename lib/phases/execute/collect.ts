@@ -4,7 +4,7 @@ import { gitOnPaths } from "../../git/git.ts";
 import { signCommits } from "../../git/signing.ts";
 import { isFeature } from "../../services/files/layout.ts";
 import { isDirty, isUnpublished, keepSubmodules } from "../../slots/salvage.ts";
-import { isClone } from "../../slots/worktree.ts";
+import { isClone, stageAllBut } from "../../slots/staging.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked } from "../../story/outcomes.ts";
 import { listed } from "../../text.ts";
@@ -131,7 +131,7 @@ async function committedOnPurpose(work: Work, paths: string[]): Promise<string[]
 /** Stages all but the files of hooks and of workspace.copy, which .gitignore may no longer hide. Returns the tree. */
 async function stage(work: Work): Promise<string> {
   const { tree } = work.slot;
-  await tree.stageAllBut((path) => isSetupFile(work, path));
+  await stageAllBut(tree, (path) => isSetupFile(work, path));
   return tree.git(["write-tree"]);
 }
 
