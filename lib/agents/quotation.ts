@@ -25,13 +25,13 @@ const MARK = "\ue000";
 /** If this much of the text before a tag is in a source too, the agent is copying the source. */
 const CONTEXT = 20;
 /** How an agent leads up to a block that holds its own answer, as opposed to "The log has:". */
-const OWN_WORDS = /\b(my|I|here|verdict|review|answer|result|conclusion|decision|output)\b/i;
+const OWN_WORDS = /\b(my|I|here|verdict|review|answer|result|conclusion|assessment|decision|output)\b/i;
 const CITING_WORDS =
   /\b(holds|has|says|contains|includes|prints|shows|reads)( (this|these|the following)( \w+){0,2})?$/i;
 /** Before the tag, such words are often about the code or an earlier review, so only a whole sentence counts. */
 const REFUSAL = /(^|[.!] )\W*(I )?(do not|don['’]t|cannot|can['’]t) (merge|approve|land)( this| it)?\W*?([.!]|$)/im;
 const RETRACTION =
-  /(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)\b(?! (the|these|those|them|both|an?|its|their|any)\b)|\bI (retract|withdraw|take (it|that|this) back)|on second thought/i;
+  /(?<!\bdid ?)(\bnot|n['’]t|\bcannot) (be )?(merged?|approved?|land)\b(?! (the|these|those|them|both|an?|its|their|any)\b)|\bI (retract|withdraw|take (it|that|this) back)|on second thought/i;
 const LEAD = 300;
 const CLOSING_REMARK =
   /^[\s`~]*((that['’]s|that is) (all|it)|(all )?done|thanks|thank you|(good|great|nice) (job|work)|(let me know|hope) [^.!\n]*)[.!\s]*$/i;

@@ -8,7 +8,7 @@ import type { Worktree } from "./worktree.ts";
 const MOST_NOTED = 100;
 
 /** The files in conflict that are neither staged nor edited. AUTO_MERGE is the tree that the merge wrote. */
-export async function untouchedConflicts(tree: Worktree): Promise<string[]> {
+async function untouchedConflicts(tree: Worktree): Promise<string[]> {
   if (!tree.isMerging) return [];
   const entries = (await tree.git(["ls-files", "-z", "--unmerged"])).split("\0").filter(Boolean);
   if (entries.length === 0) return [];

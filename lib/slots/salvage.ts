@@ -1,9 +1,11 @@
 import { cpSync, existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { git, gitOnPaths, tryGit } from "../git/git.ts";
+import { listed } from "../text.ts";
 import { unmarkedConflicts, withConflictsNoted } from "./conflicts.ts";
 import type { Slot } from "./slot.ts";
 import { stageAllBut } from "./staging.ts";
+import { copyPaths } from "./untracked.ts";
 import type { Worktree, WorktreeStatus } from "./worktree.ts";
 
 const UNCHECKED = ["-c", "commit.gpgsign=false", "commit", "--quiet", "--no-verify"];
@@ -42,6 +44,16 @@ export async function salvage(slot: Slot, message: string): Promise<void> {
   if (isDirty(status, isSetupFile) || tree.isMerging || dropped.length > 0) {
     await commitUnchecked(tree, isSetupFile, message, dropped);
   }
+}
+
+/** The next `setup` writes these anew. Those that git ignores are taken for build output, and the others may be work. */
+export async function keepEditedSetupFiles({ tree, settings }: Slot, edited: string[]): Promise<void> {
+  const visible = new Set(await tree.list(["ls-files", "--others", "--exclude-standard"]));
+  const paths = edited.filter((path) => visible.has(path));
+  if (paths.length === 0) return;
+  const folder = tree.keptFolder();
+  copyPaths(tree.dir, folder, paths);
+  settings.warn(`Edits to files of a hook or of workspace.copy are left out, and kept in ${folder}: ${listed(paths)}.`);
 }
 
 /** Whatever was done to the branch since it stood at `before`, that commit stays reachable. Gives its tip now. */

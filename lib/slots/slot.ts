@@ -9,7 +9,7 @@ import type { Entry, HookFailure, Hooks } from "./hooks.ts";
 import { undoHostLease, unsalvage } from "./host-lease.ts";
 import { checkOut, copyIndex, restore } from "./own-index.ts";
 import { fetchContents } from "./populate.ts";
-import { backOnBranch, isDirty, keepEarlierTip, salvage, setAside } from "./salvage.ts";
+import { backOnBranch, isDirty, keepEarlierTip, keepEditedSetupFiles, salvage, setAside } from "./salvage.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { disarmNested } from "./sandbox/nested.ts";
 import { handOverStash } from "./sandbox/stash.ts";
@@ -87,7 +87,9 @@ export class Slot implements Place {
   /** Of the setup files that an agent has written anew, those that `choose` gives are its work from now on. */
   async adoptRewritten(choose: (paths: string[]) => Promise<string[]>): Promise<void> {
     const { rewritten } = this.#files;
-    if (rewritten.length > 0) this.#files.disown(await choose(rewritten));
+    if (rewritten.length === 0) return;
+    this.#files.disown(await choose(rewritten));
+    await keepEditedSetupFiles(this, this.#files.rewritten);
   }
 
   trackedSetupFiles(): Promise<string[]> {
@@ -117,6 +119,13 @@ export class Slot implements Place {
       await this.#replace(error);
       return this.enter(target);
     });
+  }
+
+  /** The last step of `enter`. Call it to go on in spite of a failed `setup`. */
+  async beginWork(): Promise<void> {
+    this.#files.unhide();
+    if (this.#record.lease?.branch === undefined) return;
+    this.#state.updateLease({ holdsWork: true, tip: await this.settings.repo.resolve(this.tree.head) });
   }
 
   /** Runs something that repairs the workspace. The files that it makes count as provisioned, and are returned. */
@@ -263,9 +272,8 @@ export class Slot implements Place {
     await (isBare ? this.restoreTracked(head, { isJustWritten: true }) : this.#clear(head));
     const entry = await this.#setup.setUp(head, { copyAgain: true });
     if (entry.kind !== "ready") return entry;
-    this.#files.unhide();
-    if (target.branch !== undefined) this.#state.updateLease({ holdsWork: true, tip: head });
-    else this.#untouchedAt = head;
+    await this.beginWork();
+    if (target.branch === undefined) this.#untouchedAt = head;
     return entry;
   }
 

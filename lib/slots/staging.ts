@@ -11,7 +11,7 @@ const LARGEST_READ_BYTES = 50 * 2 ** 20;
  * kept. A clone is kept whole.
  */
 export async function stageAllBut(tree: Worktree, isLeftOut: (path: string) => boolean): Promise<void> {
-  const chosen = new Set(await tree.list(["diff-index", "--cached", "--name-only", "HEAD"]));
+  const chosen = new Set(await tree.list(["diff-index", "--cached", "--name-only", "HEAD", "--"]));
   for (;;) {
     const folders = (await tree.list(["ls-files", "--others", "--exclude-standard"])).filter((path) =>
       path.endsWith("/"),
@@ -24,7 +24,7 @@ export async function stageAllBut(tree: Worktree, isLeftOut: (path: string) => b
     }
     tree.keepFiles(own.map((folder) => (isClone(join(tree.dir, folder)) ? folder.slice(0, -1) : `${folder}.git`)));
   }
-  const raw = await tree.git(["diff-index", "--cached", "-z", "--diff-filter=AM", "HEAD"]);
+  const raw = await tree.git(["diff-index", "--cached", "-z", "--diff-filter=AM", "HEAD", "--"]);
   const staged = [...raw.matchAll(/:\d+ (\d+) (\w+) \w+ (\w)\0([^\0]+)\0/g)].map(
     ([, mode = "", before = "", letter, path = ""]) => ({ mode, before, isNew: letter === "A", path }),
   );

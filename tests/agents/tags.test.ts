@@ -96,6 +96,8 @@ test.each([
   `Looks good. ${APPROVE}`,
   `The "tax" is right. ${APPROVE}\nI ran the tests too.`,
   `My verdict: ${APPROVE}.`,
+  `${APPROVE}\nNote: I did not merge or push anything.`,
+  `Final assessment:${fence(APPROVE)}`,
   `The branch has no defects that I could find, so I approve:\n${APPROVE}`,
   `All three criteria are met and each has a test:\n${APPROVE}`,
   `I see no reason why this should not be merged.\n${APPROVE}`,

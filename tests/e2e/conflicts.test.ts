@@ -25,7 +25,6 @@ test.concurrent.each(
     ["a file that git may not merge", APPENDS, UNMERGEABLE],
     ["a deleted file", ["rm a.txt", APPENDS[1]]],
     ["a file against a folder", ["touch b", "mkdir b; touch b/c"]],
-    ["long markers", APPENDS, { ".gitattributes": "a.txt conflict-marker-size=32\n" }],
   ].map(([name, edits, files]) => [name, edits, files ?? {}]),
 )("an untouched conflict is not resolved: %s", async (_, edits, files) => {
   using shop = await conflict(edits, "true", files);
@@ -81,8 +80,27 @@ test.concurrent("a merger that throws the story away is named, and so is the pla
 
 test.concurrent.each([
   ["a marker below a heading's like line goes back", "perl -ni -e 'print unless /^[<>]/' a.txt", "blocked"],
+  ["a version is a heading", "git show main:a.txt > a.txt; printf 'v1.11.0\\n=======\\n' >> a.txt", "merged"],
   ["a merger may underline a heading", "git show main:a.txt > a.txt; printf 'Install\\n=======\\n' >> a.txt", "merged"],
 ])("%s", async (_, line, outcome) => {
   using shop = await conflict(APPENDS, `${line}; ${COMMIT}`, { "a.txt": "History\n=======\n" });
+  expect(shop.second.outcome).toBe(outcome);
+});
+
+test.concurrent.each([
+  ["long ones", { ".gitattributes": "a.txt conflict-marker-size=32\n" }],
+  ["in a huge file", { "a.txt": `${"x".repeat(999)}\n`.repeat(11_000) }],
+])("markers that a merger leaves do not land: %s", async (_, files) => {
+  using shop = await conflict(APPENDS, "true", files);
+  expect(shop.second.reason).toContain("conflict markers are left in a.txt");
+});
+
+const SAMPLE = `${"<".repeat(7)} HEAD\nmine\n${"=".repeat(7)}\ntheirs\n${">".repeat(7)} other\n\n\n\nzero\n`;
+
+test.concurrent.each([
+  ["is resolved", "git show main:a.txt > a.txt; echo two >> a.txt", "merged"],
+  ["is left", "true", "blocked"],
+])("a conflict %s in a file that shows sample markers", async (_, line, outcome) => {
+  using shop = await conflict(APPENDS, `${line}; ${COMMIT}`, { "a.txt": SAMPLE });
   expect(shop.second.outcome).toBe(outcome);
 });

@@ -292,3 +292,23 @@ test.concurrent.each(["acmeshop", "pat@acmeshop.example"])("the user's own addre
   shop.git("config", "user.email", "pat@acmeshop.example");
   expect((await shop.run()).outcomes).toEqual({ "P-1": "merged" });
 });
+
+test.concurrent.each([
+  ["a placeholder for a password", "echo 'mysql://<user>:<password>@<host>/db' > a", "merged"],
+  ["a placeholder on a real host", "echo 'mongodb+srv://<name>:<password>@cluster0.mongodb.net/app' > a", "merged"],
+  ["source in a folder named Pods", "mkdir -p src/Pods; touch src/Pods/List.tsx", "merged"],
+  ["what CocoaPods has installed", "mkdir -p Pods/Kit; touch Pods/Manifest.lock Pods/Kit/Kit.swift", "blocked"],
+  ["files that are named like refs", "touch HEAD main MERGE_HEAD", "merged"],
+])("%s", async (_, line, outcome) => {
+  using shop = project({ agents: { implementer: () => [bash(line), say("Done.")] } });
+  expect((await shop.run()).outcomes).toEqual({ "P-1": outcome });
+});
+
+test.concurrent("an agent's uncommitted edit to a hook's file is named and kept", async () => {
+  const config = { hooks: { setup: "echo default > settings" }, workspace: { path: "../slots" } };
+  using shop = project({ config, agents: { implementer: does("touch a; echo precious > settings") } });
+
+  expect((await shop.run()).stderr).toMatch(/are left out, and kept in .*: settings/);
+  expect(shop.sh("cat ../slots/kept/*/settings")).toContain("precious");
+  expect(shop.files()).not.toContain("settings");
+});

@@ -125,3 +125,21 @@ test.concurrent("a story's own work is not taken for rejected work that is only 
   await shop.cli("reject", "P-1", "--reason", "Never");
   expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
 });
+
+test.concurrent("a story that adds a rejected line elsewhere is not taken for that change", async () => {
+  const implementer = ({ story }) => [bash(`echo return ${story === "P-1" ? ">" : ">>"} a.py`), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], files: { "a.py": "raise\n" }, agents: { implementer } });
+  await shop.run("--story", "P-1", "--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Never");
+  expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
+});
+
+test.concurrent("an earlier commit of rejected work does not land through another story", async () => {
+  const inTwo = "for name in bad more; do echo $name > $name; git add -A; git commit -qm 'P-1: Work'; done";
+  const takesFirst = `git merge -q ${branchOf("P-1")}~; touch two.txt`;
+  const implementer = ({ story }) => [bash(story === "P-1" ? inTwo : takesFirst), say("Done.")];
+  using shop = project({ stories: ["P-1", "P-2"], agents: { implementer } });
+  await shop.run("--story", "P-1", "--merge", "manual");
+  await shop.cli("reject", "P-1", "--reason", "Never");
+  expect((await shop.run("--story", "P-2")).story("P-2").reason).toContain("bad [P-1]");
+});

@@ -127,3 +127,78 @@ test.concurrent("a person may finish a merge by amending it", async () => {
   expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
   expect(shop.calls("merger")).toHaveLength(1);
 });
+
+test.concurrent.each([
+  ["a commit of other files does not resolve", `touch notes; ${COMMIT}`, "blocked"],
+  ["an empty commit resolves", "git commit -q --allow-empty -m Keep", "merged"],
+])("%s a conflict that was given up", async (_, line, outcome) => {
+  const merger = ({ nth }) => (nth === 1 ? givesUp("echo note >> backlog/P-2.md") : does(line));
+  using shop = project({ ...LOCKFILE, agents: { implementer: addsLine, merger } });
+  await shop.run("--merge", "batch");
+
+  expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": outcome });
+  expect(shop.calls("merger")[1].message).toContain("make an empty commit");
+});
+
+const AMENDS = "echo right > a; git commit -qa --amend -m Fix";
+
+test.concurrent.each([
+  ["is refused", does(`${AMENDS}; git clone -q . other`)],
+  ["gives up", givesUp(AMENDS)],
+])("an amend of a pushed commit reaches the pull request, though that call %s", async (_, slip) => {
+  const implementer = ({ nth }) => [does("echo wrong > a"), slip][nth - 1] ?? does("rm -rf other");
+  using shop = hostedProject({ agents: { implementer, reviewer: ({ nth }) => nth === 1 && rejects("Wrong") } });
+  shop.remote("config", "receive.denyNonFastForwards", "true");
+  await shop.night("--openPrAfterImpl");
+  await shop.night("--story", "P-1");
+
+  expect(shop.remote("show", "main:a")).toBe("right");
+});
+
+test.concurrent.each([
+  ["a new run", []],
+  ["a resume", ["resume"]],
+])("markers that break the setup hook outlive a kill, and %s calls the merger", async (_, args) => {
+  const config = { hooks: { setup: "! grep '^<<' a.lock" } };
+  using shop = project({ ...LOCKFILE, files: { "a.lock": "" }, config, agents: { implementer: addsLine } });
+  await shop.run("--merge", "manual");
+  await shop.run("merge", "P-1");
+  await killAfter(shop, "merger", "true");
+  shop.agents.merger = () => does("echo both > a.lock");
+
+  expect((await shop.run(...args)).outcomes).toMatchObject({ "P-2": "merged" });
+  expect(shop.git("show", "main:a.lock")).toBe("both");
+});
+
+test.concurrent.each([
+  ["the implementer mends it", "rm broken", "merged"],
+  ["it does not land unmended", "true", "blocked"],
+])("unfinished work breaks the setup hook, and %s", async (_, line, outcome) => {
+  const implementer = ({ nth }) => (nth === 1 ? givesUp("touch a broken") : does(line));
+  using shop = project({ config: { hooks: { setup: "test ! -e broken" } }, agents: { implementer } });
+  await shop.run();
+  shop.commit({ other: "" });
+  expect((await shop.run("--story", "P-1")).outcomes).toEqual({ "P-1": outcome });
+});
+
+test.concurrent("a story that was handed back gets the setup script that the base has gained since", async () => {
+  const config = { hooks: { setup: "test ! -e ../../needed || sh setup.sh" }, workspace: { path: "../slots" } };
+  using shop = project({ config, agents: { implementer: ({ nth }) => (nth === 1 ? givesUp : does)("touch a") } });
+  await shop.run();
+  shop.sh("touch ../needed");
+  shop.commit({ "setup.sh": "true\n" });
+
+  const { outcomes, stderr } = await shop.run("--story", "P-1");
+  expect(outcomes).toEqual({ "P-1": "merged" });
+  expect(stderr).toContain("works on the base");
+});
+
+test.concurrent("no implementer is called on old work where the setup hook fails on the base too", async () => {
+  const config = { hooks: { setup: "test ! -e ../../down" }, workspace: { path: "../slots" } };
+  using shop = project({ config, agents: { implementer: () => givesUp("touch a") } });
+  await shop.run();
+  shop.sh("touch ../down");
+
+  expect((await shop.run("--story", "P-1")).stderr).toContain("the setup hook exited with code 1");
+  expect(shop.calls("implementer")).toHaveLength(1);
+});

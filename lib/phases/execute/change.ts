@@ -9,6 +9,7 @@ import { oneLine } from "../../text.ts";
 import { check } from "../verify/check.ts";
 import { type Brief, requestIn, type Work } from "../work.ts";
 import { collect } from "./collect.ts";
+import { noteStart } from "./rewritten-branch.ts";
 
 const ATTEMPTS = 3;
 const OUTPUT_REMEMBERED = 300;
@@ -18,7 +19,7 @@ export interface ChangeBrief extends Brief {
   subject?: string;
   /** Whether the checks must pass afterwards. With `fails` they must not, as for the reproduction of a bug. */
   check?: boolean | "fails";
-  /** Files that must be free of conflict markers afterwards. */
+  /** Files that must be free of conflict markers afterwards, even of those that the base has. */
   conflicts?: string[];
   attempts?: number;
   /** What the header says about the form of the answer. */
@@ -63,7 +64,7 @@ async function attempt(work: Work, brief: ChangeBrief, feedback: Section[]): Pro
   const task = feedback.length > 0 ? `${brief.task} An earlier attempt fell short: see the last section.` : brief.task;
 
   work.emit({ type: "phase", phase: role === "merger" ? "merge" : "implement" });
-  const before = await work.step("before", () => work.head());
+  const before = await work.step("before", () => noteStart(work));
   const reply = await ask(work, role, { ...requestIn(work, { ...brief, task, sections }), tries: 1, form: brief.form });
   if (reply.kind === "gave-up") return gaveUp(reply.reason);
   if (reply.kind !== "answered") {

@@ -56,7 +56,7 @@ export async function collect(
     if (refused) return refused;
   }
 
-  if (before !== undefined) await keepOnPushed(work, before, message);
+  await keepOnPushed(work, message);
   await dropSetupFiles(work);
   const changes = await dropBacklogEdits(work, await work.changes());
   const unfit = await makeFit(work, skipsHooks);

@@ -1,11 +1,15 @@
 import { GitError, tryGit } from "../../git/git.ts";
-import { conflictsNotedIn } from "../../slots/conflicts.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import type { Blocked } from "../../story/outcomes.ts";
 import { noteForkPoint, removedForkPoint } from "../verify/fork-point.ts";
 import type { Work } from "../work.ts";
 import { change } from "./change.ts";
-import { withMarkers } from "./unresolved.ts";
+import { goesOnWithoutSetup } from "./failed-setup.ts";
+import { problemsIn } from "./make-fit.ts";
+
+const RESOLVE = "Merging the base into this branch gave conflicts. Resolve them, and commit the merge.";
+const COMMITTED_AS_IT_STOOD =
+  "An unfinished merge was committed as it stood. To keep a file in conflict as it is, make an empty commit.";
 
 /** Merges the base into the branch. A conflict goes to the merger. */
 export async function mergeBaseIntoBranch(work: Work, baseTip?: string): Promise<{ kind: "caught-up" } | Blocked> {
@@ -26,9 +30,8 @@ export async function mergeBaseIntoBranch(work: Work, baseTip?: string): Promise
     const resolved = await change(work.scope("conflict"), {
       role: "merger",
       prompt: "merge",
-      task: "Merging the base into this branch gave conflicts. Resolve them, and commit the merge.",
+      task: work.slot.tree.isMerging ? RESOLVE : `${RESOLVE} ${COMMITTED_AS_IT_STOOD}`,
       sections: [{ title: "Files in conflict", text: conflicts.join("\n") }],
-      conflicts,
       check: false,
     });
     if (resolved.kind === "blocked") return resolved;
@@ -36,7 +39,8 @@ export async function mergeBaseIntoBranch(work: Work, baseTip?: string): Promise
   // The merge may have brought dependencies and migrations.
   await work.step("set-up", async () => {
     const entry = await work.slot.setUpAgain();
-    if (entry.kind !== "ready") throw new Error(`the setup hook ${entry.result.ending} once the base was merged in`);
+    if (entry.kind === "ready" || (await goesOnWithoutSetup(work, work.slot, entry))) return;
+    throw new Error(`the setup hook ${entry.result.ending} once the base was merged in`);
   });
   return { kind: "caught-up" };
 }
@@ -50,8 +54,9 @@ async function leftInConflict(work: Work, base: string, head: string): Promise<s
     if (trial?.kind === "conflict") files.push(...trial.files);
   }
   if (files.length === 0) return [];
-  const noted = conflictsNotedIn((await work.repo.objects.read(head))?.content ?? "", await work.repo.treeOf(head));
-  return [...(await withMarkers(work, files)), ...noted];
+  return (await problemsIn(work, head)).flatMap(({ kind, where, atTip }) =>
+    atTip && (kind === "unresolved-conflict" || (kind === "conflict-markers" && files.includes(where))) ? where : [],
+  );
 }
 
 async function beginMerge(work: Work, base: string): Promise<void> {

@@ -1,4 +1,5 @@
 // An agent may amend, squash or rebase its branch. `before` is where the branch stood when its call began.
+import type { Store } from "../../journal/journal.ts";
 import { recordOf } from "../../story/store.ts";
 import { removedForkPoint } from "../verify/fork-point.ts";
 import type { Work } from "../work.ts";
@@ -11,12 +12,33 @@ export async function keepOnForkPoint(work: Work, before: string, message: strin
   await recommit(work, head, [removed], message);
 }
 
-/** The remote is never forced, so what an agent has made by amending a pushed commit becomes a commit on top of it. */
-export async function keepOnPushed(work: Work, before: string, message: string): Promise<void> {
-  const [{ repo, story }, head] = [work, await work.head()];
+/** By branch, the pushed commit on which an agent's call began. It outlasts a call that fails, gives up or is killed. */
+function startedOn({ journal }: Work): Store<{ pushed: string; fork: string }> {
+  return journal.facts("started-on-pushed");
+}
+
+/** Call it before an agent works. Gives the branch's tip. */
+export async function noteStart(work: Work): Promise<string> {
+  const [{ repo, story, base }, head] = [work, await work.head()];
   const { pushed } = recordOf(work, story.key);
-  if (!pushed || (await repo.contains(head, pushed)) || !(await repo.contains(before, pushed))) return;
-  await recommit(work, head, await parentsOnTopOf(work, pushed, head), message);
+  if (pushed && (await repo.contains(head, pushed))) {
+    startedOn(work).set(story.branch, { pushed, fork: await repo.forkPoint(await base.tip(), pushed) });
+  }
+  return head;
+}
+
+/** The remote is never forced, so what an agent has made by amending a pushed commit becomes a commit on top of it. */
+export async function keepOnPushed(work: Work, message: string): Promise<void> {
+  const [{ repo, story, base }, head] = [work, await work.head()];
+  const start = startedOn(work).get(story.branch);
+  if (start === undefined) return;
+  const { pushed, fork } = start;
+  const isRewritten = pushed === recordOf(work, story.key).pushed && !(await repo.contains(head, pushed));
+  // Otherwise the pushed commit would bring back what has been removed from the base.
+  if (isRewritten && (await repo.contains(await base.tip(), fork))) {
+    await recommit(work, head, await parentsOnTopOf(work, pushed, head), message);
+  }
+  startedOn(work).delete(story.branch);
 }
 
 /** The parents of one commit that has the files of `head`, and can be pushed without force. */

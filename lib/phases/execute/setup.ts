@@ -11,6 +11,7 @@ import { forStory } from "../run.ts";
 import { type CheckResult, check } from "../verify/check.ts";
 import { type Work, workIn } from "../work.ts";
 import { hasPreCommitHook, runPreCommitHook } from "./commit-hooks.ts";
+import { goesOnWithoutSetup } from "./failed-setup.ts";
 import { mergeBaseIntoBranch } from "./merge-base.ts";
 
 const BASE_NEEDS_REPAIR = "setup-fails-on-base";
@@ -110,6 +111,10 @@ export async function enter(job: Job, slot: Slot, target: Target): Promise<Block
     job.emit({ type: "warning", message });
   }
   if (second.kind === "ready") return undefined;
+  if (target.branch !== undefined && (await goesOnWithoutSetup(job, slot, second))) {
+    await slot.beginWork();
+    return undefined;
+  }
   const { hook, result } = second;
   const reason = `the ${hook} hook ${result.ending}: ${oneLine(result.output.slice(-300), 300)}`.replace(/: $/, "");
   const said = diagnosis.kind === "answered" ? diagnosis.value : diagnosis.reason;

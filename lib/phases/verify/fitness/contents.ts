@@ -45,7 +45,8 @@ export async function findInContents(
       const folder = file.path.match(DEPENDENCY_FOLDER)?.[0];
       if (folder !== undefined) {
         if (!vendored.has(folder)) {
-          vendored.set(folder, isFixture(folder, commits) || (await repo.find(`${base}:${folder}`)) !== undefined);
+          const isOwn = isFixture(folder, commits) || isSourceNamedPods(folder, commits);
+          vendored.set(folder, isOwn || (await repo.find(`${base}:${folder}`)) !== undefined);
         }
         const finding = releasable("dependency-folder", { ...source, where: folder });
         if (!vendored.get(folder) && !released.includes(finding.fingerprint ?? "")) {
@@ -70,6 +71,8 @@ export async function findInContents(
     const source = { commit: commit.id, where: file.path, file };
     if (isHuge(file.id)) {
       if (!file.originals.some(isHuge)) findings.push(releasable("huge-file", source));
+      const markers = commit.parents.length > 1 && (await occurrences(repo, ["<<<<<<< "], commit.id, file.path));
+      if (markers) findings.push(releasable("conflict-markers", source));
       texts.push({ source, text: await occurrences(repo, knownSecrets(), commit.id, file.path) });
       continue;
     }
@@ -84,6 +87,12 @@ export async function findInContents(
 function isFixture(folder: string, commits: Commit[]): boolean {
   const paths = commits.flatMap(({ files }) => files.map(({ path }) => path).filter((path) => path.startsWith(folder)));
   return FIXTURES.test(folder) && new Set(paths).size <= LARGEST_FIXTURE_FILES;
+}
+
+/** CocoaPods writes a manifest into its folder. Any other of that name is source, as for Kubernetes. */
+function isSourceNamedPods(folder: string, commits: Commit[]): boolean {
+  const hasManifest = commits.some(({ files }) => files.some(({ path }) => path === `${folder}/Manifest.lock`));
+  return /(^|\/)Pods$/.test(folder) && !hasManifest;
 }
 
 /** `git init --bare` makes no `.git`, so git takes all its files for plain ones. */

@@ -117,11 +117,12 @@ function findRefused(job: Examiner, commits: Commit[]): Finding[] {
     .map(({ id }) => releasable("refused-by-hook", { commit: id, where: "the work" }));
 }
 
-/** A conflict that was committed untouched stands until somebody commits. A further merge of the base decides nothing. */
+/** A conflict that was committed untouched stands until a commit changes the file, or an empty one keeps it as it is. */
 function findUnresolved(commits: Commit[], head: string): Finding[] {
   let open: string[] = [];
   for (const { parents, files, message, tree } of commits) {
-    const left = parents.length > 1 ? open.filter((path) => !files.some((file) => file.path === path)) : [];
+    const keepsAll = parents.length === 1 && files.length === 0;
+    const left = keepsAll ? [] : open.filter((path) => !files.some((file) => file.path === path));
     open = [...left, ...conflictsNotedIn(message, tree)];
   }
   return open.map((where) => releasable("unresolved-conflict", { commit: head, where }));

@@ -36,7 +36,7 @@ async function tracesIn(repo: Repository, blob: string): Promise<string[]> {
   return lines.flatMap((line, index) => {
     if (line.trim() !== MIDDLE) return TRACE.test(line) ? line : [];
     const above = lines[index - 1] ?? "";
-    return above.length === line.length && /^\s*\p{Lu}/u.test(above) ? [] : `${above}\n${line}`;
+    return above.length === line.length && /^\s*(\p{Lu}|v?\d+\.\d)/u.test(above) ? [] : `${above}\n${line}`;
   });
 }
 

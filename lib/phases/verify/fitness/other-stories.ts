@@ -15,7 +15,7 @@ export async function findWithheldWork(job: Keeper, key: string, base: string, c
   const findings: Finding[] = [];
   const newest = newestVersions(commits);
   for (const other of openRecords(job).filter((record) => record.key !== key)) {
-    const tip = mergedTip(job, other, commits) ?? (await copiedTip(job, other, base, newest));
+    const tip = (await mergedTip(job, other, commits)) ?? (await copiedTip(job, other, base, newest));
     if (tip === undefined || restOfStack(job, key).some((record) => record.key === other.key)) continue;
     for (const { id: commit, files } of await commitsOf(job.repo, base, tip)) {
       for (const theirs of files) {
@@ -29,13 +29,25 @@ export async function findWithheldWork(job: Keeper, key: string, base: string, c
 }
 
 /** The newest of these commits that is the other story's work, if it waits for a person or a person has sent it back. */
-function mergedTip(job: Keeper, other: StoryRecord, commits: Commit[]): string | undefined {
+async function mergedTip(job: Keeper, other: StoryRecord, commits: Commit[]): Promise<string | undefined> {
   const approved = approvedCommit(other);
   const isClosed = other.state.kind === "needs-person" && other.state.need.reason === CLOSED.reason;
-  const tips = [approved, isClosed && other.pushed, ...sentBack(other)];
-  const tip = commits.findLast(({ id }) => tips.includes(id))?.id;
-  if (tip === undefined || tip !== approved) return tip;
-  return other.state.kind === "needs-person" || isHeldByReviewer(job, tip) ? tip : undefined;
+  const tips = [approved, isClosed && other.pushed, ...sentBack(other)].filter((tip) => typeof tip === "string");
+  const isWithheld = (tip: string): boolean =>
+    tip !== approved || other.state.kind === "needs-person" || isHeldByReviewer(job, tip);
+
+  const whole = commits.findLast(({ id }) => tips.includes(id))?.id;
+  if (whole !== undefined) return isWithheld(whole) ? whole : undefined;
+  // Git does not say on which of two branches a commit was made. Its subject does.
+  const named = commits.filter(({ message }) =>
+    message
+      .split("\n", 1)[0]
+      ?.split(/[\s:#()[\]]+/)
+      .includes(other.key),
+  );
+  for (const { id } of named.toReversed()) {
+    for (const tip of tips) if (await job.repo.contains(tip, id)) return isWithheld(tip) ? id : undefined;
+  }
 }
 
 /** The other story's rejected work, if all of it is here without its commits, as after a squash or a cherry-pick. */

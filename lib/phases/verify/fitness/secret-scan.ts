@@ -4,6 +4,8 @@ import { isWordLike } from "../../../process/secrets.ts";
 const DEVELOPMENT_HOST =
   /^([\w-]+|127\.0\.0\.1|host\.docker\.internal|(.+\.)?example\.(com|org|net)|.+\.(example|test|localhost))$/i;
 
+const PLACEHOLDER = /^(<[a-z_ -]+>|\[[a-z_ -]+\])$/i;
+
 export interface SuspectedSecret {
   /** The index of the text that holds it. */
   index: number;
@@ -41,6 +43,6 @@ export async function scanForSecrets(texts: string[]): Promise<SuspectedSecret[]
 }
 
 function isDevelopmentUrl(value: string): boolean {
-  const [, password = "", host = ""] = value.match(/:\/\/[^:/@]*:([^@/]+)@([\w.-]+)/) ?? [];
-  return isWordLike(password) && DEVELOPMENT_HOST.test(host);
+  const [, password = "", host = ""] = value.match(/:\/\/[^:/@]*:([^@/]+)@([\w.-]*)/) ?? [];
+  return PLACEHOLDER.test(password) || (isWordLike(password) && DEVELOPMENT_HOST.test(host));
 }
