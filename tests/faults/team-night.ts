@@ -3,7 +3,7 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { commits, rejects } from "../support/agents.ts";
+import { bash, commits, rejects, say } from "../support/agents.ts";
 import { giteaProject } from "../support/gitea-project.ts";
 import { seeded } from "./night.ts";
 import { brokenForTeam, storyOf } from "./team-judge.ts";
@@ -34,7 +34,12 @@ export function drawTeamNight(seed) {
   };
 }
 
-/** The reviewer sends work back until the implementer has been told of each file that people have asked for. */
+const KEEPS_BOTH = "perl -ni -e 'print unless /^[<=>]{7}/' *.txt; git add -A; git commit -qm Merge";
+
+/**
+ * The reviewer sends work back until the implementer has been told of each file that people have asked for. The
+ * implementer writes every such file that it reads of, also a blocker's, and so stories conflict.
+ */
 function obligingAgents(log) {
   const told = new Set();
   const asked = ({ message }) => message.match(/fix-word\d+x\.txt/g) ?? [];
@@ -52,6 +57,7 @@ function obligingAgents(log) {
       const missing = asked(call).find((file) => !told.has(file));
       return missing && rejects(`Add ${missing}`);
     }),
+    merger: noted(() => [bash(KEEPS_BOTH), say("Done.")]),
   };
 }
 
