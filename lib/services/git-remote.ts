@@ -11,6 +11,8 @@ import type { Forge } from "./forge.ts";
 const [TRIES, FIRST_TRIES] = [36, 3];
 const PROBE = "refs/adscaile/probe";
 const BAD_TOKEN = /Authentication failed|could not read (Username|Password)|Permission denied|returned error: 40[13]/;
+/** What the remote says if somebody's push arrives during ours. */
+const LOST_RACE = /is at \w+ but expected \w+|incorrect old value provided/;
 
 export type Pushed = { kind: "pushed" } | { kind: "moved" } | { kind: "refused"; reason: string };
 
@@ -87,7 +89,7 @@ export class Remote {
     const options = ["--porcelain", "--no-follow-tags", "--no-recurse-submodules"];
     const { ok, output } = await this.#git(["push", ...options, this.name, ...what], /^!\t|remote ref does not exist/m);
     if (ok) return { kind: "pushed" };
-    const hasMoved = output.includes("\t[rejected]") && !output.includes("\t[remote rejected]");
+    const hasMoved = output.includes("\t[remote rejected]") ? LOST_RACE.test(output) : output.includes("\t[rejected]");
     return hasMoved ? { kind: "moved" } : { kind: "refused", reason: oneLine(output, 600) };
   }
 

@@ -44,10 +44,12 @@ export async function salvage(slot: Slot, message: string): Promise<void> {
   if (isDirty(status, isSetupFile) || tree.isMerging || dropped.length > 0) {
     await commitUnchecked(tree, isSetupFile, message, dropped);
   }
+  await keepEditedSetupFiles(slot);
 }
 
 /** The next `setup` writes these anew. Those that git ignores are taken for build output, and the others may be work. */
-export async function keepEditedSetupFiles({ tree, settings }: Slot, edited: string[]): Promise<void> {
+export async function keepEditedSetupFiles({ tree, settings, rewrittenSetupFiles: edited }: Slot): Promise<void> {
+  if (edited.length === 0) return;
   const visible = new Set(await tree.list(["ls-files", "--others", "--exclude-standard"]));
   const paths = edited.filter((path) => visible.has(path));
   if (paths.length === 0) return;

@@ -9,7 +9,7 @@ import type { Entry, HookFailure, Hooks } from "./hooks.ts";
 import { undoHostLease, unsalvage } from "./host-lease.ts";
 import { checkOut, copyIndex, restore } from "./own-index.ts";
 import { fetchContents } from "./populate.ts";
-import { backOnBranch, isDirty, keepEarlierTip, keepEditedSetupFiles, salvage, setAside } from "./salvage.ts";
+import { backOnBranch, isDirty, keepEarlierTip, salvage, setAside } from "./salvage.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { disarmNested } from "./sandbox/nested.ts";
 import { handOverStash } from "./sandbox/stash.ts";
@@ -87,9 +87,11 @@ export class Slot implements Place {
   /** Of the setup files that an agent has written anew, those that `choose` gives are its work from now on. */
   async adoptRewritten(choose: (paths: string[]) => Promise<string[]>): Promise<void> {
     const { rewritten } = this.#files;
-    if (rewritten.length === 0) return;
-    this.#files.disown(await choose(rewritten));
-    await keepEditedSetupFiles(this, this.#files.rewritten);
+    if (rewritten.length > 0) this.#files.disown(await choose(rewritten));
+  }
+
+  get rewrittenSetupFiles(): string[] {
+    return this.#files.rewritten;
   }
 
   trackedSetupFiles(): Promise<string[]> {
@@ -126,6 +128,11 @@ export class Slot implements Place {
     this.#files.unhide();
     if (this.#record.lease?.branch === undefined) return;
     this.#state.updateLease({ holdsWork: true, tip: await this.settings.repo.resolve(this.tree.head) });
+  }
+
+  /** Makes `setup` due, whatever `setupWhenChanged` says. */
+  forgetSetup(): void {
+    this.#state.update({ setUpFor: undefined });
   }
 
   /** Runs something that repairs the workspace. The files that it makes count as provisioned, and are returned. */

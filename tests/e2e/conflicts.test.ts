@@ -100,7 +100,14 @@ const SAMPLE = `${"<".repeat(7)} HEAD\nmine\n${"=".repeat(7)}\ntheirs\n${">".rep
 test.concurrent.each([
   ["is resolved", "git show main:a.txt > a.txt; echo two >> a.txt", "merged"],
   ["is left", "true", "blocked"],
+  ["leaves a line like the sample's", "git show main:a.txt > a.txt; head -1 a.txt | tee -a a.txt", "blocked"],
 ])("a conflict %s in a file that shows sample markers", async (_, line, outcome) => {
   using shop = await conflict(APPENDS, `${line}; ${COMMIT}`, { "a.txt": SAMPLE });
   expect(shop.second.outcome).toBe(outcome);
+});
+
+test.concurrent("a merger may retitle a heading whose underline does not fit", async () => {
+  const line = `printf 'A better title\\n=======\\n\\none\\ntwo\\n' > a.txt; ${COMMIT}`;
+  using shop = await conflict(APPENDS, line, { "a.txt": "Title\n=======\n\n" });
+  expect(shop.second.outcome).toBe("merged");
 });

@@ -247,3 +247,10 @@ test.concurrent("a setup hook's edit to a tracked file is undone, and named once
   expect(outcomes).toEqual({ "P-1": "merged" });
   expect(stderr.match(/leaves README.md changed/g)).toHaveLength(1);
 });
+
+test.concurrent("with no checks, a commit that breaks the setup hook does not land", async () => {
+  using shop = project({ config: { checks: [], hooks: { setup: "test ! -e broken" } } });
+  shop.agents.implementer = () => does(": > broken");
+  expect((await shop.run()).story("P-1").reason).toContain("the setup hook exited with code 1");
+  expect(shop.landed()).toEqual([]);
+});

@@ -132,3 +132,31 @@ test.concurrent("a story that another runner is at work on is left to it", async
   expect((await shop.night()).outcomes).toEqual({ "P-1": "merged" });
   expect([second.story("P-1").reason, calls(shop)]).toEqual([expect.stringContaining("has claimed it"), [1, 1, 0]]);
 });
+
+test.concurrent.each(["before", "during"])(
+  "a person's push %s the runner's loses neither their work nor the rework that they asked for",
+  async (when) => {
+    using shop = await proposed();
+    shop.forge.people = () => ({ approved: true });
+    shop.forge.comment(shop.pull, "Add the other half.");
+    shop.agents.reviewer = ({ nth }) => nth === 2 && CHANGES;
+    const ours = shop.remote("rev-parse", BRANCH);
+    shop.someone(BRANCH, "echo mine > theirs.txt; git add .; git commit -qm Mine");
+    const theirs = shop.remote("rev-parse", BRANCH);
+    shop.remote("update-ref", `refs/heads/${BRANCH}`, ours);
+    shop.agents.implementer = () => {
+      const path = `${shop.remote("rev-parse", "--absolute-git-dir")}/hooks/update`;
+      if (when === "before") shop.remote("update-ref", `refs/heads/${BRANCH}`, theirs);
+      else
+        shop.sh(
+          `printf '#!/bin/sh\\nrm $0; git update-ref refs/heads/${BRANCH} ${theirs}' > ${path}; chmod +x ${path}`,
+        );
+      return commits({ "half.txt": "rest\n" });
+    };
+
+    expect((await shop.night()).outcomes).not.toEqual({ "P-1": "blocked" });
+    await shop.night();
+    expect(shop.remoteFiles()).toEqual(expect.arrayContaining(["half.txt", "theirs.txt"]));
+    expect(shop.calls("implementer")).toHaveLength(2);
+  },
+);

@@ -202,3 +202,45 @@ test.concurrent("no implementer is called on old work where the setup hook fails
   expect((await shop.run("--story", "P-1")).stderr).toContain("the setup hook exited with code 1");
   expect(shop.calls("implementer")).toHaveLength(1);
 });
+
+test.concurrent("a setup hook that has failed on the branch is not skipped because it worked on the base", async () => {
+  const hooks = { setup: "test ! -e broken", setupWhenChanged: ["README.md"] };
+  const implementer = ({ nth }) => (nth === 1 ? givesUp : does)("touch broken");
+  using shop = project({ config: { hooks, checks: [] }, agents: { implementer } });
+  await shop.run();
+  await shop.cli("clean", "--slots");
+
+  expect((await shop.run("--story", "P-1")).story("P-1").reason).toContain("the setup hook exited with code 1");
+});
+
+test.concurrent.each([
+  ["gives up", givesUp("echo precious > settings")],
+  ["only stages it", does("touch a; echo precious > settings; git add -A")],
+])("an edit to a hook's file is kept if the agent %s", async (_, steps) => {
+  const config = { hooks: { setup: "echo default > settings" }, workspace: { path: "../slots" } };
+  using shop = project({ config, agents: { implementer: () => steps } });
+  await shop.run();
+  expect(shop.sh("cat ../slots/kept/slot-*/settings")).toContain("precious");
+});
+
+test.concurrent("an amend that is handed back is pushed as a commit on top", async () => {
+  const implementer = ({ nth }) => (nth === 1 ? does("echo wrong > a") : givesUp(AMENDS));
+  using shop = hostedProject({ agents: { implementer, reviewer: () => rejects("Wrong") } });
+  await shop.night("--openPrAfterImpl");
+  expect(shop.remote("show", `${branchOf("P-1")}:a`, `${branchOf("P-1")}~:a`)).toBe("right\nwrong");
+});
+
+test.concurrent.each([
+  [
+    "merges again and takes the base's version",
+    `touch other; ${COMMIT}; git switch -q ${branchOf("P-2")}; git merge -q --no-commit main
+     git checkout main a.lock; git commit -qm Merge; git switch -q main`,
+  ],
+  ["puts the story's version on the base", `git checkout ${branchOf("P-2")} a.lock; git commit -qm Same a.lock`],
+])("a conflict that was given up ends when a person %s", async (_, line) => {
+  const implementer = ({ story, nth }) => does(nth === 1 ? `echo ${story} >> a.lock; touch ${story}` : "true");
+  using shop = project({ ...LOCKFILE, agents: { implementer, merger: () => givesUp("true") } });
+  await shop.run("--merge", "batch");
+  shop.sh(line);
+  expect((await shop.run("--story", "P-2")).outcomes).toEqual({ "P-2": "merged" });
+});

@@ -3,7 +3,7 @@ import { type FileChange, pathMatcher } from "../../git/changes.ts";
 import { gitOnPaths } from "../../git/git.ts";
 import { signCommits } from "../../git/signing.ts";
 import { isFeature } from "../../services/files/layout.ts";
-import { isDirty, isUnpublished, keepSubmodules } from "../../slots/salvage.ts";
+import { isDirty, isUnpublished, keepEditedSetupFiles, keepSubmodules } from "../../slots/salvage.ts";
 import { isClone, stageAllBut } from "../../slots/staging.ts";
 import { commitMessage } from "../../story/assignment.ts";
 import { type Blocked, blocked } from "../../story/outcomes.ts";
@@ -58,6 +58,7 @@ export async function collect(
 
   await keepOnPushed(work, message);
   await dropSetupFiles(work);
+  await keepEditedSetupFiles(slot);
   const changes = await dropBacklogEdits(work, await work.changes());
   const unfit = await makeFit(work, skipsHooks);
   if (unfit) return unfit;

@@ -10,6 +10,7 @@ export async function goesOnWithoutSetup(job: Job, slot: Slot, { hook, result }:
   const base = await job.base.tip();
   if (hook !== "setup" || (await job.repo.treeOf(slot.tree.head)) === (await job.repo.treeOf(base))) return false;
   if ((await slot.visit(base, () => slot.setUpAgain())).kind !== "ready") return false;
+  slot.forgetSetup();
   const message = `The setup hook ${result.ending} on the story's branch, and works on the base. The work goes on without it.`;
   job.emit({ type: "warning", message });
   return true;

@@ -13,6 +13,7 @@ import { type Work, workIn } from "../work.ts";
 import { hasPreCommitHook, runPreCommitHook } from "./commit-hooks.ts";
 import { goesOnWithoutSetup } from "./failed-setup.ts";
 import { mergeBaseIntoBranch } from "./merge-base.ts";
+import { keepOnPushed } from "./rewritten-branch.ts";
 
 const BASE_NEEDS_REPAIR = "setup-fails-on-base";
 
@@ -47,15 +48,20 @@ export async function inSlot<T extends Result>(
     if (failure) return failure;
     const work = await workIn(job, story, slot);
     const result = await use(work, commit);
-    // Where the base is on a remote, work that is handed back is pushed as a draft, unless the commit hook refuses it.
-    if (result?.kind === "blocked" && !job.base.ref.startsWith("refs/heads/") && hasPreCommitHook(work)) {
-      await salvage(slot, salvageMessage);
-      await runPreCommitHook(work);
-    }
+    if (result?.kind === "blocked" && !job.base.ref.startsWith("refs/heads/")) await readyAsDraft(work, salvageMessage);
     // An approval is of a commit, and the review has left the worktree at it.
     if (result?.kind === "approved") slot.finish();
     return result;
   });
+}
+
+/** Where the base is on a remote, work that is handed back is pushed as a draft, unless the commit hook refuses it. */
+async function readyAsDraft(work: Work, message: string): Promise<void> {
+  await work.slot.statusOnBranch();
+  await keepOnPushed(work, message);
+  if (!hasPreCommitHook(work)) return;
+  await salvage(work.slot, message);
+  await runPreCommitHook(work);
 }
 
 /** A branch that a person has checked out is not ours to move. */

@@ -114,7 +114,7 @@ async function push(
   isApproved: boolean,
 ): Promise<Obstacle | undefined> {
   const { key, branch } = story;
-  const { pushed, repairs, updatedFrom, thread } = recordOf(run, key);
+  const { pushed, repairs, updatedFrom, thread, pullRequest } = recordOf(run, key);
   const theirs = await remote.fetch(branch);
   if (theirs !== commit) {
     if (theirs !== undefined && theirs !== pushed) return HEAD_MOVED;
@@ -122,7 +122,9 @@ async function push(
       const cure = `Force-push it yourself, or run \`git merge -s ours ${theirs.slice(0, 8)}\` on it`;
       return blocked(`${branch} was rewritten after it was pushed, and the runner never forces a push. ${cure}`);
     }
-    const isAskedFor = thread.some((message) => message.commit === theirs);
+    // A person may have pushed since the comment, and the runner has not.
+    const seen = [theirs, pullRequest?.describes ?? theirs];
+    const isAskedFor = thread.some((message) => seen.includes(message.commit));
     const isUnasked = isApproved && commit !== repairs.endedOn && updatedFrom === undefined && !isAskedFor;
     if (isUnasked && !(theirs && (await addsOnlyMerges(run, theirs, commit)))) {
       const reason = `people have approved its pull request, so the newer commits on ${branch} are not pushed. Push or drop them`;

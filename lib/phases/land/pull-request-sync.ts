@@ -1,6 +1,6 @@
 import type { PullRequest } from "../../services/forge.ts";
 import type { Story } from "../../services/tracker.ts";
-import { assignmentOf } from "../../story/assignment.ts";
+import { assignmentOf, commitMessage } from "../../story/assignment.ts";
 import { approvedCommit, type StoryRecord } from "../../story/states.ts";
 import { apply, recordOf } from "../../story/store.ts";
 import type { Message } from "../../story/thread.ts";
@@ -67,7 +67,7 @@ async function mergedBelow(
   return "open";
 }
 
-/** What someone else has pushed becomes the branch. Commits of ours that it lacks are kept under another name. */
+/** What someone else has pushed becomes the branch. Commits of ours that cannot join it are kept under another name. */
 async function adoptRemoteBranch(run: Run, { remote }: Hosting, key: string, branch: string): Promise<void> {
   const { repo } = run;
   const [theirs, ours] = [await remote.fetch(branch), await repo.tipOf(branch)];
@@ -79,9 +79,24 @@ async function adoptRemoteBranch(run: Run, { remote }: Hosting, key: string, bra
     ours !== undefined && (await repo.contains(ours, theirs)) && (await repo.contains(theirs, pushed ?? theirs));
   if (!isOurs) {
     if (ours !== undefined && (await repo.checkoutOf(branch))) return;
-    const kept = await repo.moveBranch(branch, theirs);
-    const message = `${branch} was rewritten on the remote. What we had is kept as ${kept}.`;
+    const kept = await repo.moveBranch(branch, (await withApprovedWork(run, key, ours, theirs)) ?? theirs);
+    const message = `${branch} has other commits on the remote, and follows those. What we had is kept as ${kept}.`;
     if (kept) run.emit({ type: "warning", message });
   }
   apply(run, key, { type: "pushed", commit: theirs });
+}
+
+/** A person's ordinary push has overtaken approved work that was about to be pushed. Both are wanted. */
+async function withApprovedWork(
+  run: Run,
+  key: string,
+  ours: string | undefined,
+  theirs: string,
+): Promise<string | undefined> {
+  const [{ repo }, record] = [run, recordOf(run, key)];
+  if (!ours || ours !== approvedCommit(record) || !record.pushed) return undefined;
+  if (!(await repo.contains(theirs, record.pushed)) || (await repo.contains(theirs, ours))) return undefined;
+  const trial = await repo.trialMerge(ours, theirs);
+  if (trial.kind === "conflict" || trial.tree === (await repo.treeOf(theirs))) return undefined;
+  return repo.commit(trial.tree, [ours, theirs], commitMessage(run, key, "merge what was pushed meanwhile"));
 }

@@ -28,11 +28,18 @@ function passes(job: Job, tree: string, one: Check): { known: boolean; record():
   return { known: facts.get(name) === true, record: () => facts.set(name, true) };
 }
 
+const SETUP_ALONE: Check = { run: "true # the setup hook alone", timeout: 60_000 };
+
+/** Setup runs before the checks. Where there are none, it must still work on what lands. */
+function required({ checks, config }: Job): Check[] {
+  return checks.length === 0 && config.hooks.setup !== undefined ? [SETUP_ALONE] : checks;
+}
+
 /** The checks that the runner has not yet seen pass on this commit's tree, known failures aside. */
 export async function checksDue(job: Job, commit: string): Promise<Check[]> {
   const tree = await job.repo.treeOf(commit);
   const due: Check[] = [];
-  for (const one of job.checks) {
+  for (const one of required(job)) {
     const report = reportOn(job, tree, one);
     const isGood = report
       ? regressions(report, await knownFailures(job, one, commit)) === undefined
@@ -47,7 +54,7 @@ export async function check(job: Job, slot: Slot, commit: string): Promise<Check
   const wanted = await checksDue(job, commit);
   if (wanted.length === 0) return { kind: "green" };
   job.emit({ type: "phase", phase: "check" });
-  const [failure] = await failuresOf(job, slot, { commit, checks: job.checks, wanted, stopsAt: () => true });
+  const [failure] = await failuresOf(job, slot, { commit, checks: required(job), wanted, stopsAt: () => true });
   if (failure === undefined) return { kind: "green" };
   return {
     kind: "red",

@@ -52,7 +52,7 @@ export async function problemsOf(
     ...reading.findings,
     ...findSetupFiles(reading.commits, (path) => isHookFile(path) || isCopied(job, path)),
     ...findRefused(job, reading.commits),
-    ...findUnresolved(reading.commits, head),
+    ...(await findUnresolved(repo, base, reading.commits, head)),
     ...(await findLocalTraces(job, base, reading.commits)),
     ...(await findWithheldWork(job, key, base, reading.commits)),
     ...(sawStash(job).get(branch) ? await findStashed(repo, branch, reading.commits) : []),
@@ -117,15 +117,22 @@ function findRefused(job: Examiner, commits: Commit[]): Finding[] {
     .map(({ id }) => releasable("refused-by-hook", { commit: id, where: "the work" }));
 }
 
-/** A conflict that was committed untouched stands until a commit changes the file, or an empty one keeps it as it is. */
-function findUnresolved(commits: Commit[], head: string): Finding[] {
-  let open: string[] = [];
-  for (const { parents, files, message, tree } of commits) {
-    const keepsAll = parents.length === 1 && files.length === 0;
-    const left = keepsAll ? [] : open.filter((path) => !files.some((file) => file.path === path));
-    open = [...left, ...conflictsNotedIn(message, tree)];
+/**
+ * A conflict that was committed untouched stands until the file changes, an empty commit keeps it as it is, or the base
+ * comes round to that version.
+ */
+async function findUnresolved(repo: Repository, base: string, commits: Commit[], head: string): Promise<Finding[]> {
+  const decided = commits.findLastIndex(({ parents, files }) => parents.length === 1 && files.length === 0);
+  const findings: Finding[] = [];
+  for (const { id, parents, message, tree } of commits.slice(decided + 1)) {
+    for (const where of conflictsNotedIn(message, tree)) {
+      const versions = [id, head, parents.at(-1), base].map((commit) => repo.find(`${commit}:${where}`));
+      const [left, now, baseThen, baseNow] = await Promise.all(versions);
+      const isAgreed = now === baseNow && baseNow !== baseThen;
+      if (now === left && !isAgreed) findings.push(releasable("unresolved-conflict", { commit: head, where }));
+    }
   }
-  return open.map((where) => releasable("unresolved-conflict", { commit: head, where }));
+  return findings;
 }
 
 async function findStashed(repo: Repository, branch: string, commits: Commit[]): Promise<Finding[]> {
