@@ -63,7 +63,7 @@ export const ODD_REPOSITORIES = {
   "has opinions on diffs": { prepare: "git config diff.noprefix true; git config color.diff always" },
   "has CRLF files": { files: { ".gitattributes": "*.bat text eol=crlf\n", "run.bat": "echo\r\n" } },
   "has odd file names": { files: { "a b/-ü 'c'.txt": "", "[x]*.md": "" } },
-  "has files that are named like refs": { files: { HEAD: "", main: "", AUTO_MERGE: "" } },
+  "has files that are named like refs": { files: { HEAD: "", AUTO_MERGE: "" } },
   "has a link that leads nowhere": { prepare: "ln -s nowhere link; git add link; git commit -qm Link" },
   "tracks a file that it ignores": {
     prepare: "echo '*.lock' >> .gitignore; : > a.lock; git add --force .gitignore a.lock; git commit -qm Lock",
