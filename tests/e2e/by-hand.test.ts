@@ -38,7 +38,7 @@ test.concurrent.each([
   using shop = faultyProject(TWO, { config: SQUASH });
   await runUntil(shop, {}, ["--merge", "manual"]);
   await decide(shop);
-  const points = [`${step}: during git update-ref (1)`];
+  const points = [`${step}: after git update-ref (1)`];
   expect((await runUntil(shop, { points }, ["--merge", merge])).killed).toBe(true);
   expect(shop.git("log", "-1", "--format=%p", UPPER).split(" ")).toHaveLength(2);
   shop.sh(meanwhile);

@@ -4,7 +4,7 @@
 // the first reviewer is called. With `lateMs`, the runner learns of each process's end up to that much later.
 //
 // Nothing lasting happens between one effect and the next, so "before" the next stands for "after" the last.
-// A process also has a point "during" it.
+// A process also has a point "during" it, which it may or may not outlast, and one "after" it that only `points` can name.
 import { Database } from "bun:sqlite";
 
 // An import would bind the product's `renameSync` before it is wrapped.
@@ -43,14 +43,15 @@ function steady(text) {
 }
 
 /** A point is named by the last finished step, so that it keeps its name in a resumed run. */
-function pass(when, effect) {
+function pass(when, effect, named) {
   const name = `${lastStep}: ${when} ${steady(effect)}`;
   seen.set(name, (seen.get(name) ?? 0) + 1);
-  const point = `${name} (${seen.get(name)})`;
+  const point = named ?? `${name} (${seen.get(name)})`;
   const killed = ++count === nth || points.includes(point);
   note({ point, killed });
   if (killed && fill) fillDisk();
   else if (killed) process.kill(process.pid, "SIGKILL");
+  return point;
 }
 
 function fillDisk() {
@@ -76,7 +77,8 @@ Bun.spawn = (...args) => {
   const effect = git === undefined ? line.slice(0, 400) : `git ${git.split(" ")[0]}`;
   pass("before", effect);
   const child = spawn(...args);
-  pass("during", effect);
+  const after = pass("during", effect).replace(": during ", ": after ");
+  if (points.includes(after)) child.exited.then(() => pass("after", effect, after));
   return late(child);
 };
 
