@@ -109,12 +109,13 @@ export async function holdsChange(
   const added = new Set(await addedLines(repo, file));
   const lines = (await addedLines(repo, other)).filter((line) => /[\p{L}\d]/u.test(line));
   const held = lines.filter((line) => added.has(line)).length;
-  if (held <= lines.length / 2 || share === "most") return held > lines.length / 2;
+  if (share === "most") return held > lines.length / 2;
+  if (held === 0 || held < lines.length) return false;
 
   const [original] = other.originals;
   const removedIn = ({ id }: FileVersion): Promise<string[]> =>
     addedLines(repo, { ...other, id: original ?? id, originals: [id] });
-  return held === lines.length && new Set(await removedIn(other)).isSubsetOf(new Set(await removedIn(file)));
+  return new Set(await removedIn(other)).isSubsetOf(new Set(await removedIn(file)));
 }
 
 export async function isPushed(repo: Repository, commit: string): Promise<boolean> {

@@ -91,8 +91,8 @@ function isFixture(folder: string, commits: Commit[]): boolean {
 
 /** CocoaPods writes a manifest into its folder. Any other of that name is source, as for Kubernetes. */
 function isSourceNamedPods(folder: string, commits: Commit[]): boolean {
-  const hasManifest = commits.some(({ files }) => files.some(({ path }) => path === `${folder}/Manifest.lock`));
-  return /(^|\/)Pods$/.test(folder) && !hasManifest;
+  if (!/(^|\/)Pods$/.test(folder)) return false;
+  return !commits.some(({ files }) => files.some(({ path }) => path === `${folder}/Manifest.lock`));
 }
 
 /** `git init --bare` makes no `.git`, so git takes all its files for plain ones. */

@@ -33,6 +33,7 @@ async function mergedTip(job: Keeper, other: StoryRecord, commits: Commit[]): Pr
   const approved = approvedCommit(other);
   const isClosed = other.state.kind === "needs-person" && other.state.need.reason === CLOSED.reason;
   const tips = [approved, isClosed && other.pushed, ...sentBack(other)].filter((tip) => typeof tip === "string");
+  if (tips.length === 0) return undefined;
   const isWithheld = (tip: string): boolean =>
     tip !== approved || other.state.kind === "needs-person" || isHeldByReviewer(job, tip);
 
